@@ -1,0 +1,1 @@
+"""fleetmeans beside its peers: `python -m benchmarks --help`."""

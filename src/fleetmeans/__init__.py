@@ -1,0 +1,22 @@
+"""Fast, exact k-means."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+__all__ = ["KMeans", "k_means", "kmeans_plusplus", "load"]
+
+if TYPE_CHECKING:
+    from .estimators import KMeans, k_means, kmeans_plusplus, load
+
+
+def __getattr__(name: str) -> Any:
+    # scikit-learn takes most of a second to import, and the command line does without it.
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    found = globals()[name] = getattr(importlib.import_module(".estimators", __name__), name)
+    return found
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

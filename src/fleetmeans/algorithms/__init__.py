@@ -1,0 +1,1 @@
+"""The driver and the seedings. They see rows only through `data.interface`."""

@@ -1,0 +1,164 @@
+"""The parameters of a fit and their limits, shared by the estimator and the command line."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+ALGORITHMS = ("auto", "lloyd", "elkan", "hamerly", "yinyang")
+METRICS = ("euclidean", "cosine")
+SEEDINGS = ("k-means++", "k-means||", "random")
+
+_SIZE = re.compile(r"\s*(\d+\.?\d*)\s*(?:([kmgt])(i?))?b?\s*", re.IGNORECASE)
+
+
+class InvalidParameterError(ValueError, TypeError):
+    """A parameter has a wrong type or value. scikit-learn's error has the same two bases."""
+
+    def __init__(self, name: str, rule: str) -> None:
+        super().__init__(name, rule)
+        self.name, self.rule = name, rule
+
+    def __str__(self) -> str:
+        return f"The {self.name!r} parameter {self.rule}"
+
+
+def _whole(least: int, most: float = np.inf) -> Callable[[Any], bool]:
+    return lambda value: isinstance(value, (int, Integral)) and least <= int(value) <= most
+
+
+def _one_of(*names: str) -> Callable[[Any], bool]:
+    return lambda value: isinstance(value, str) and value in names
+
+
+def _either(*tests: Callable[[Any], bool]) -> Callable[[Any], bool]:
+    return lambda value: any(test(value) for test in tests)
+
+
+def _instance(*kinds: Any) -> Callable[[Any], bool]:
+    return lambda value: isinstance(value, kinds)
+
+
+def _is_array(value: Any) -> bool:
+    return not isinstance(value, (str, bytes, dict)) and (
+        hasattr(value, "__len__") or hasattr(value, "__array__")
+    )
+
+
+def _listed(names: tuple[str, ...]) -> str:
+    return ", ".join(map(repr, names))
+
+
+_NONE = _instance(type(None))
+_POSITIVE = (_whole(1), "an integer of at least 1")
+_LIMITS: dict[str, tuple[Callable[[Any], bool], str]] = {
+    "n_clusters": (_whole(1, 2**30), "an integer from 1 to 2**30"),
+    "init": (
+        _either(_one_of(*SEEDINGS), callable, _is_array),
+        f"one of {_listed(SEEDINGS)}, an array of centres or a callable",
+    ),
+    "n_init": (_either(_one_of("auto"), _whole(1)), "'auto' or an integer of at least 1"),
+    "max_iter": _POSITIVE,
+    "top": _POSITIVE,
+    "tol": (
+        lambda value: isinstance(value, (float, Real)) and 0 <= float(value) < np.inf,
+        "a finite number of at least 0",
+    ),
+    "verbose": (_either(_whole(0), _instance(np.bool_)), "a boolean or an integer of at least 0"),
+    "random_state": (
+        _either(_NONE, _whole(0), _instance(np.random.RandomState, np.random.Generator)),
+        "None, an integer of at least 0, a RandomState or a Generator",
+    ),
+    "copy_x": (_instance(bool, np.bool_), "a boolean"),
+    "algorithm": (_one_of(*ALGORITHMS), f"one of {_listed(ALGORITHMS)}"),
+    "metric": (_one_of(*METRICS), f"one of {_listed(METRICS)}"),
+    "n_threads": (_either(_NONE, _whole(1)), "None or an integer of at least 1"),
+    "n_local_trials": (_either(_NONE, _whole(1)), "None or an integer of at least 1"),
+    "memory_limit": (
+        _either(
+            _NONE, _whole(0), lambda value: isinstance(value, str) and bool(_SIZE.fullmatch(value))
+        ),
+        "None, a number of bytes or a size such as '500MB' or '2GiB'",
+    ),
+}
+
+
+def check_parameters(**parameters: Any) -> None:
+    for name, value in parameters.items():
+        accepts, wanted = _LIMITS[name]
+        if not accepts(value):
+            raise InvalidParameterError(name, f"must be {wanted}. Got {value!r} instead.")
+
+
+def check_enough_rows(n_rows: int, n_clusters: int) -> None:
+    if n_rows < n_clusters:
+        raise ValueError(f"n_samples={n_rows} should be >= n_clusters={n_clusters}.")
+
+
+def generator_for(random_state: Any) -> np.random.Generator:
+    """As in scikit-learn, None follows `np.random.seed` and a `RandomState` is advanced."""
+    if random_state is None or isinstance(random_state, np.random.RandomState):
+        random_state = (random_state or np.random).randint(2**63 - 1, dtype=np.int64)
+    return np.random.default_rng(random_state)
+
+
+@dataclass
+class Settings:
+    """Checked parameters. `KMeans` documents them."""
+
+    n_clusters: int = 8
+    init: Any = "k-means++"
+    n_init: int | str = "auto"
+    max_iter: int = 300
+    tol: float = 1e-4
+    random_state: Any = None
+    algorithm: str = "auto"
+    metric: str = "euclidean"
+    n_threads: int | None = None
+    memory_limit: int | str | None = None
+
+    def __post_init__(self) -> None:
+        check_parameters(**vars(self))
+        self.n_clusters = int(self.n_clusters)
+
+    def storable(self) -> dict[str, Any]:
+        """The parameters that a file can hold, which leaves out code and random generators."""
+        stored = dict(vars(self))
+        if callable(self.init):
+            del stored["init"]
+        elif self.has_fixed_start:
+            stored["init"] = np.asarray(self.init, np.float64)
+        if not isinstance(self.random_state, Integral):
+            stored["random_state"] = None
+        return stored
+
+    def unused_restarts_warning(self) -> str | None:
+        if not self.has_fixed_start or self.n_init in ("auto", 1):
+            return None
+        return (
+            "Explicit initial center position passed: performing only one init "
+            f"instead of n_init={self.n_init}."
+        )
+
+    @property
+    def has_fixed_start(self) -> bool:
+        return not isinstance(self.init, str) and not callable(self.init)
+
+    @property
+    def n_runs(self) -> int:
+        if self.has_fixed_start:
+            return 1
+        if self.n_init == "auto":
+            return 10 if callable(self.init) or self.init == "random" else 1
+        return int(self.n_init)
+
+    @property
+    def memory_bytes(self) -> int | None:
+        if isinstance(self.memory_limit, str) and (size := _SIZE.fullmatch(self.memory_limit)):
+            number, prefix, binary = size.groups()
+            power = " kmgt".index((prefix or " ").lower())
+            return int(float(number) * (1024 if binary else 1000) ** power)
+        return None if self.memory_limit is None else int(self.memory_limit)

@@ -1,0 +1,47 @@
+"""The `fleetmeans` command."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from .. import __version__
+from .demo import demo
+from .fit import fit
+from .predict import predict
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (fit, predict, demo):
+    app.command()(command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"fleetmeans {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Fast, exact k-means."""
+
+
+def main() -> None:
+    try:
+        app(prog_name="fleetmeans")
+    except OSError as error:
+        sys.exit(
+            f"Error: {error.filename}: {error.strerror}" if error.filename else f"Error: {error}"
+        )
+    except (ValueError, MemoryError) as error:
+        sys.exit(f"Error: {error}")

@@ -1,0 +1,53 @@
+"""Options and reporting that commands share."""
+
+import contextlib
+import json
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ..algorithms.settings import InvalidParameterError
+
+Input = Annotated[Path, typer.Argument(metavar="X", help="The rows, as a .npy file.")]
+Labels = Annotated[Path | None, typer.Option(help="Write each row's cluster to this .npy file.")]
+Threads = Annotated[
+    int | None, typer.Option("--threads", "--n-threads", help="[default: every core]")
+]
+Json = Annotated[bool, typer.Option("--json", help="Print the summary as one JSON object.")]
+
+_FLAGS = {"n_clusters": "-k", "random_state": "--seed", "n_threads": "--threads"}
+
+
+@contextlib.contextmanager
+def naming_flags() -> Iterator[None]:
+    """Report a bad parameter by its flag."""
+    try:
+        yield
+    except InvalidParameterError as error:
+        flag = _FLAGS.get(error.name, "--" + error.name.replace("_", "-"))
+        raise typer.BadParameter(error.rule, param_hint=flag) from error
+
+
+@contextlib.contextmanager
+def naming_file(path: Path) -> Iterator[None]:
+    """Say which file a bad value is in."""
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from error
+
+
+def given(*paths: Path | None) -> list[Path]:
+    return [path for path in paths if path is not None]
+
+
+def warn(message: str | None) -> None:
+    if message:
+        print(f"Warning: {message}", file=sys.stderr)
+
+
+def report(summary: dict[str, Any], sentence: str, as_json: bool) -> None:
+    print(json.dumps(summary, default=str) if as_json else sentence)

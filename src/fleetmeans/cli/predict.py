@@ -1,0 +1,53 @@
+"""`fleetmeans predict`."""
+
+import time
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..algorithms.settings import check_parameters
+from ..io.atomic import check_outputs, write_files
+from ..io.model import read_model
+from ..io.npy import npy_writer, read_npy
+from .common import Input, Json, Labels, Threads, given, naming_file, naming_flags, report
+
+
+def predict(
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A saved model.")],
+    path: Input,
+    labels: Labels = None,
+    threads: Threads = None,
+    as_json: Json = False,
+) -> None:
+    """Give each row of a file its nearest centre."""
+    began = time.perf_counter()
+    with naming_flags():
+        check_parameters(n_threads=threads)
+    check_outputs(given(labels), (model, path))
+    saved, X = read_model(model), read_npy(path)
+    centers, metric = saved.attributes["cluster_centers_"], saved.parameters.get("metric", "")
+    with naming_file(model):
+        check_parameters(metric=metric)
+
+    from ..data.factory import queries_for
+
+    with naming_file(path):
+        nearest, squares = queries_for(X, centers, metric, threads).nearest(1)
+    if labels:
+        write_files({labels: npy_writer(nearest[:, 0])})
+    seconds, inertia = time.perf_counter() - began, float(squares.sum())
+    summary = {
+        "n_rows": X.shape[0],
+        "n_clusters": centers.shape[0],
+        "inertia": inertia,
+        "seconds": seconds,
+        "labels": labels,
+    }
+    sentence = (
+        f"Assigned {X.shape[0]:,} rows to {centers.shape[0]:,} clusters in {seconds:.2f} s. "
+        f"Inertia {inertia:.8g}."
+    )
+    if not labels:
+        sentence += "\nNothing was saved: add --labels to keep the result."
+    report(summary, sentence, as_json)

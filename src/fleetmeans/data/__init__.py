@@ -1,0 +1,1 @@
+"""One interface over rows, in `interface`, and its implementations."""

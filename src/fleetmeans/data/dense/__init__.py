@@ -1,0 +1,1 @@
+"""Dense rows in memory, on the CPU."""

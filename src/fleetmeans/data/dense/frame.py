@@ -1,0 +1,45 @@
+"""Choosing the origin, unit and form in which rows are encoded. The choice affects only speed."""
+
+import math
+
+import numpy as np
+
+from ...kernels import processor
+from ...kernels.dense.encoding import BYTES, FLOATS, SCALED, Frame
+
+SAMPLE_SIZE = 256
+# Up to this width, float32 is as fast as 8-bit codes and a copy of the rows is small.
+NARROW = 12
+# Above this width, an 8-bit dot product could overflow int32.
+_WIDEST_CODED = 65_536
+
+
+def spread_sample(n_rows: int) -> np.ndarray:
+    """Evenly spaced row numbers, so that sorted rows are sampled fairly."""
+    return np.arange(0, n_rows, -(-n_rows // SAMPLE_SIZE))
+
+
+def choose_frame(points: np.ndarray, rows: np.ndarray) -> tuple[Frame, float]:
+    """A frame around the float64 `points` for encoding rows like `rows`.
+
+    Also returns a short but common distance from its origin. Outliers affect neither.
+    """
+    few = points[:: -(-len(points) // 15)]
+    pivot = np.sort(few, axis=0)[len(few) // 2]
+    offsets = points - pivot
+    squares = np.einsum("ij,ij->i", offsets, offsets)
+    ordered = np.sort(squares)
+    ordinary = squares <= 100 * ordered[len(points) * 3 // 4]
+    origin = pivot + np.einsum("i,ij->j", ordinary / np.count_nonzero(ordinary), offsets)
+    positive = ordered[ordered.searchsorted(0, "right") :]
+    length = math.sqrt(positive[len(positive) // 4]) if len(positive) else 1.0
+    # Float64 squares of shorter distances underflow, and the filter must not see more than they do.
+    unit = 2.0 ** -math.frexp(max(length, 1e-130))[1]
+    width = len(origin)
+    if not (NARROW < width <= _WIDEST_CODED and processor.CURRENT.center_levels):
+        return Frame(FLOATS, unit, origin, origin), length
+    lowest = -128 if rows.min() < 0 else 0
+    if 2**-20 < unit < 2**20 and np.array_equal(rows, rows.round().clip(lowest, lowest + 255)):
+        origin = origin.round().clip(lowest, lowest + 255)
+        return Frame(BYTES, unit, origin, origin - lowest), length
+    return Frame(SCALED, unit, origin, np.full(width, 128.0)), length

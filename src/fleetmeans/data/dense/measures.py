@@ -1,0 +1,103 @@
+"""Distances from a matrix's rows to given centres."""
+
+import numpy as np
+
+from ...kernels.arrays import aligned, ceil_div
+from ...kernels.dense.direct import TABLE_CENTERS, TABLE_ROWS, measure_all, measure_own
+from ...kernels.dense.encoding import BLOCK
+from ...kernels.dense.panels import PANEL
+from ...kernels.dense.ranking import RANK_ROWS, RankScratch, rank_rows
+from ...kernels.dense.source import Source
+from ..workers import PerWorker, Workers
+from .encoded import NO_WEIGHTS, Matrix
+from .panels import PackedCenters
+from .searches import check_if_wild, choose_search
+
+
+def own_inertia(
+    matrix: Matrix,
+    centers: np.ndarray,
+    labels: np.ndarray,
+    weights: np.ndarray = NO_WEIGHTS,
+    squares: np.ndarray | None = None,
+) -> float:
+    """The weighted sum of squared distances to the labelled centres. Fills `squares` if given."""
+    totals = np.empty(ceil_div(matrix.n_rows, BLOCK))
+    written = np.empty(0) if squares is None else squares
+
+    def task(worker: int, start: int, stop: int) -> None:
+        values = matrix.vectors[worker]
+        measure_own(matrix.source, centers, labels, weights, written, totals, values, start, stop)
+
+    matrix.workers.run(task, matrix.n_rows, matrix.row_cost, BLOCK)
+    return float(totals.sum())
+
+
+def nearest_labels(matrix: Matrix, centers: np.ndarray) -> np.ndarray:
+    search = choose_search(matrix, centers, "lloyd")
+    matrix.workers.run(search.run, matrix.n_rows, search.row_cost, BLOCK)
+    return search.labels[: matrix.n_rows]
+
+
+def nearest_centers(matrix: Matrix, centers: np.ndarray, top: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's `top` nearest centres and squared distances, nearest first."""
+    squares = np.empty((matrix.n_rows, top))
+    if top == 1:
+        nearest = nearest_labels(matrix, centers)
+        own_inertia(matrix, centers, nearest, squares=squares[:, 0])
+        return nearest[:, None], squares
+    labels = np.empty((matrix.n_rows, top), np.int32)
+    packed, n_panels = PackedCenters(matrix, centers), ceil_div(len(centers), PANEL)
+    scratches = PerWorker(
+        lambda: RankScratch(
+            values=aligned((matrix.width,), np.float64),
+            rows=np.arange(RANK_ROWS, dtype=np.uint32),
+            lower=aligned((n_panels, RANK_ROWS, PANEL), np.float32),
+            least=np.empty((n_panels, RANK_ROWS), np.float32),
+            counts=np.zeros(3, np.int64),
+        )
+    )
+
+    def task(worker: int, start: int, stop: int) -> None:
+        scratch = scratches[worker]
+        while start < stop:
+            encoding, panels = packed.current()
+            scratch.counts[:] = 0
+            reached = rank_rows(
+                matrix.source, encoding.frame, encoding.sketch(worker), centers, panels,
+                labels, squares, scratch, start, stop,
+            )  # fmt: skip
+            check_if_wild(matrix, scratch.counts, start, reached)
+            matrix.review(scratch.counts)
+            start = reached
+
+    cost = (n_panels + 2 * top) * matrix.row_cost + top * (n_panels + top / 4)
+    matrix.workers.run(task, matrix.n_rows, cost, RANK_ROWS)
+    return labels, squares
+
+
+def all_distances(
+    source: Source, centers: np.ndarray, dtype: np.dtype, workers: Workers
+) -> np.ndarray:
+    """The Euclidean distance from each row to each centre, computed in float64."""
+    n_centers, width = centers.shape
+    n_panels = ceil_div(n_centers, TABLE_CENTERS)
+    padded = np.zeros((n_panels * TABLE_CENTERS, width))
+    padded[:n_centers] = centers
+    panels = aligned((n_panels, width, TABLE_CENTERS), np.float64)
+    panels[:] = padded.reshape(n_panels, TABLE_CENTERS, width).transpose(0, 2, 1)
+    distances = np.empty((source.n_rows, n_centers), dtype)
+    # As many rows as keep their values and distances in the second-level cache.
+    step = (
+        ceil_div(min(source.n_rows, 65_536 // (width + len(padded)) + 1), TABLE_ROWS) * TABLE_ROWS
+    )
+
+    def task(_: int, start: int, stop: int) -> None:
+        part, values = aligned((step, len(padded)), np.float64), np.zeros((step, width))
+        for first in range(start, stop, step):
+            last = min(first + step, stop)
+            measure_all(source, panels.reshape(n_panels, -1), part, values, first, last)
+            distances[first:last] = part[: last - first, :n_centers]
+
+    workers.run(task, source.n_rows, len(padded) * (1 + width / 40), TABLE_ROWS)
+    return distances

@@ -1,0 +1,84 @@
+"""Dense rows prepared for fitting."""
+
+import math
+
+import numpy as np
+
+from ...kernels.arrays import aligned
+from ...kernels.dense.source import source_of
+from ..checks import LARGEST_VALUE, check_values, result_dtype
+from ..workers import Workers
+from .encoded import NO_WEIGHTS, Matrix, take
+from .frame import choose_frame, spread_sample
+from .measures import nearest_centers
+from .partition import DensePartition
+from .searches import choose_search
+from .seeds import DenseSeedDistances
+
+
+def zero_rows_of(values: np.ndarray) -> np.ndarray:
+    """The rows that hold only zeros. Most rows show that they do not in their first columns."""
+    rows = np.flatnonzero(values[:, 0] == 0)
+    column, step = 1, 1
+    while column < values.shape[1] and len(rows):
+        rows = rows[~values[rows, column : column + step].any(axis=1)]
+        column, step = column + step, max(min(2 * step, (1 << 22) // max(len(rows), 1)), 1)
+    return rows
+
+
+class DenseRows:
+    """Implements `Rows` over a matrix from `checks.as_matrix`, which it never changes."""
+
+    def __init__(
+        self, values: np.ndarray, weights: np.ndarray | None, spherical: bool, workers: Workers
+    ) -> None:
+        self.n_rows, self.width = values.shape
+        self.dtype, self.spherical, self.weights = result_dtype(values.dtype), spherical, weights
+        self.zero_rows, self.zero_weight = np.empty(0, np.int64), 0.0
+        if spherical:
+            self._set_aside(zero_rows_of(values))
+        self.kernel_weights = NO_WEIGHTS if self.weights is None else self.weights
+        sample = take(source_of(values, spherical), spread_sample(self.n_rows))
+        if not np.abs(sample).max() <= LARGEST_VALUE:
+            check_values(values)
+        frame, self.typical_length = choose_frame(sample, sample)
+        self.matrix = Matrix(values, spherical, frame, workers)
+        self.survey = self.matrix.store(self.kernel_weights)
+        total_weight = self.n_rows if self.weights is None else float(self.weights.sum())
+        self.origin_moment = math.sqrt(total_weight * float(np.square(frame.origin).sum()))
+
+    def _set_aside(self, zero_rows: np.ndarray) -> None:
+        """A zero row has no direction: it moves no centre, and is at distance 1 from them all."""
+        if len(zero_rows) == 0:
+            return
+        weights = np.ones(self.n_rows) if self.weights is None else self.weights.copy()
+        self.zero_rows, self.zero_weight = zero_rows, float(weights[zero_rows].sum())
+        weights[zero_rows] = 0
+        if not weights.any():
+            raise ValueError("metric='cosine' needs a row that is not zero, with a weight above 0.")
+        self.weights = weights
+
+    def take(self, rows: np.ndarray) -> np.ndarray:
+        return take(self.matrix.source, rows)
+
+    def subset(self, rows: np.ndarray, weights: np.ndarray) -> "DenseRows":
+        return DenseRows(self.matrix.values[rows], weights, self.spherical, self.matrix.workers)
+
+    def mean_variance(self) -> float:
+        mean_offset = self.survey.offsets / self.n_rows
+        variance = self.survey.squares / self.n_rows - float(np.square(mean_offset).sum())
+        return max(variance, 0.0) / self.width
+
+    def nearest(self, centers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        labels, squares = nearest_centers(self.matrix, centers, 1)
+        return labels[:, 0], squares[:, 0]
+
+    def seed_distances(self, n_trials: int) -> DenseSeedDistances:
+        return DenseSeedDistances(self.matrix, self.kernel_weights, n_trials)
+
+    def partition(
+        self, centers: np.ndarray, algorithm: str, memory_limit: int | None
+    ) -> DensePartition:
+        own = aligned(centers.shape, np.float64)
+        own[:] = centers
+        return DensePartition(self, own, choose_search(self.matrix, own, algorithm, memory_limit))

@@ -1,0 +1,213 @@
+"""The ways to find each row's nearest centre as the centres move, and the choice of one."""
+
+from typing import Protocol
+
+import numpy as np
+
+from ...kernels.arrays import aligned, ceil_div
+from ...kernels.dense.elkan import search_elkan
+from ...kernels.dense.encoding import BLOCK, FAR, SCORED, UP, WILD
+from ...kernels.dense.lanes import (
+    CENTERS_AT_ONCE,
+    LANE_ROWS,
+    LaneCenters,
+    LaneScratch,
+    place_centers,
+    search_lanes,
+)
+from ...kernels.dense.panels import PANEL
+from ...kernels.dense.search import MAX_RIVALS, RUN, Bounds, Scratch, search_tiles
+from ...kernels.dense.tile import LANES
+from ..checks import check_values
+from ..memory import allowance
+from ..workers import PerWorker
+from .encoded import Matrix, words_in_row
+from .frame import NARROW
+from .panels import PackedCenters, grouped_order
+
+
+class Search(Protocol):
+    """Finds labels for an array of centres that its caller changes in place."""
+
+    algorithm: str
+    labels: np.ndarray  # padded to whole vectors
+    row_cost: float  # about the nanoseconds that a row takes when no bound helps
+
+    def follow(self, shifts: np.ndarray) -> None:
+        """Take in that the centres have moved by these distances. Once between two passes."""
+
+    def run(self, worker: int, start: int, stop: int) -> int:
+        """Update the labels of a range of rows, and return how many distances were scored."""
+
+
+def _drifts(shifts: np.ndarray, unit: float) -> np.ndarray:
+    """Shifts in the frame's units, rounded up. The longest outruns every lower bound."""
+    return np.minimum(shifts * (unit * float(UP)), 4 * FAR).astype(np.float32)
+
+
+def _padded(n_rows: int) -> int:
+    return ceil_div(n_rows, LANES) * LANES
+
+
+def check_if_wild(matrix: Matrix, counts: np.ndarray, start: int, stop: int) -> None:
+    """Rows that were not checked beforehand show a bad value by being wild."""
+    if counts[WILD] and not matrix.checked:
+        check_values(matrix.values[:stop], start=start)
+
+
+class TileSearch:
+    """Tiles, with a bound for each row and each of `n_groups` groups of centres, which may be 0."""
+
+    def __init__(self, matrix: Matrix, centers: np.ndarray, n_groups: int) -> None:
+        self.algorithm = ("lloyd", "hamerly", "yinyang")[min(n_groups, 2)]
+        self.labels = np.full(_padded(matrix.n_rows), -1, np.int32)
+        n_panels = ceil_div(len(centers), PANEL)
+        self.row_cost = 20 + n_panels * (4 + words_in_row(matrix.encoding.frame) / 3)
+        self._matrix, self._centers, self._n_groups = matrix, centers, n_groups
+        self._packed = PackedCenters(matrix, centers)
+        self._bounds = self._new_bounds(0, 1)
+        self._scratch = PerWorker(lambda: _tile_scratch(matrix.width))
+
+    def _new_bounds(self, n_rows: int, span: int) -> Bounds:
+        n_groups = ceil_div(len(self._centers), span * PANEL)
+        lower = aligned((ceil_div(n_rows, BLOCK), n_groups, BLOCK), np.float32, np.zeros)
+        drifts = np.zeros(len(self._centers), np.float32), np.zeros(n_groups, np.float32)
+        return Bounds(span, np.full(n_rows, np.inf, np.float32), lower, *drifts)
+
+    def follow(self, shifts: np.ndarray) -> None:
+        if self._n_groups and not len(self._bounds.lower_bounds):
+            # The first move is too long for bounds to outlast, and means group better than seeds.
+            span = ceil_div(len(self._centers), self._n_groups * PANEL)
+            order = grouped_order(self._centers, span * PANEL)
+            self._packed = PackedCenters(self._matrix, self._centers, order)
+            self._bounds = self._new_bounds(self._matrix.n_rows, span)
+            return
+        self._packed.refresh(shifts)
+        if self._n_groups:
+            bounds, drifts = self._bounds, _drifts(shifts, self._matrix.unit)
+            bounds.center_drifts[:] = drifts
+            firsts = np.arange(0, len(shifts), bounds.panels_per_group * PANEL)
+            np.maximum.reduceat(drifts[self._packed.center_at], firsts, out=bounds.group_drifts)
+
+    def run(self, worker: int, start: int, stop: int) -> int:
+        matrix, scratch, scored = self._matrix, self._scratch[worker], 0
+        while start < stop:
+            encoding, panels = self._packed.current()
+            scratch.counts[:] = 0
+            reached = search_tiles(
+                matrix.source, encoding.frame, encoding.sketch(worker), self._centers, panels,
+                self.labels, self._bounds, scratch, start, stop,
+            )  # fmt: skip
+            check_if_wild(matrix, scratch.counts, start, reached)
+            matrix.review(scratch.counts)
+            start, scored = reached, scored + int(scratch.counts[SCORED])
+        return scored
+
+
+def _tile_scratch(width: int) -> Scratch:
+    return Scratch(
+        values=aligned((width,), np.float64),
+        limits=aligned((BLOCK,), np.float32),
+        own_slots=np.empty(BLOCK, np.int32),
+        staged=np.empty(BLOCK, np.int32),
+        no_bounds=np.zeros((1, BLOCK), np.float32),
+        rows=np.zeros(BLOCK + LANES, np.uint32),
+        lower=aligned((RUN, PANEL), np.float32),
+        least=np.empty(RUN, np.float32),
+        hits=np.empty(RUN + LANES, np.uint32),
+        last_rival=np.full(BLOCK, -1, np.int32),
+        rival_before=np.empty(MAX_RIVALS, np.int32),
+        rival_slots=np.empty(MAX_RIVALS, np.int32),
+        rival_lower=np.empty(MAX_RIVALS, np.float32),
+        doubtful=np.empty(BLOCK + LANES, np.uint32),
+        counts=np.zeros(3, np.int64),
+    )
+
+
+class LaneSearch:
+    """Narrow rows in vector lanes, with Hamerly's bounds if `bounded`."""
+
+    def __init__(self, matrix: Matrix, centers: np.ndarray, bounded: bool) -> None:
+        self.algorithm = "hamerly" if bounded else "lloyd"
+        self.labels = np.zeros(_padded(matrix.n_rows), np.int32)
+        self.row_cost = 2 + len(centers) * (matrix.width + 2) / 120
+        self._matrix, self._centers, self._bounded = matrix, centers, bounded
+        self._gaps = np.zeros(len(self.labels), np.float32)
+        padded = ceil_div(len(centers), CENTERS_AT_ONCE) * CENTERS_AT_ONCE
+        self._lanes = LaneCenters(
+            index_mask=(1 << (padded - 1).bit_length()) - 1,
+            coordinates=np.full((padded, matrix.width), FAR, np.float32),
+            losses=np.empty(len(centers), np.float32),
+        )
+        self._scratch = PerWorker(lambda: _lane_scratch(matrix.width))
+        self.follow(np.zeros(len(centers)))
+
+    def follow(self, shifts: np.ndarray) -> None:
+        place_centers(self._matrix.encoding.frame, self._centers, shifts, self._lanes)
+        if not self._bounded:
+            self._lanes.losses[:] = np.inf
+
+    def run(self, worker: int, start: int, stop: int) -> int:
+        matrix, encoding, scratch = self._matrix, self._matrix.encoding, self._scratch[worker]
+        scratch.counts[:] = 0
+        search_lanes(
+            matrix.source, encoding.frame, encoding.sketch(worker), self._centers, self._lanes,
+            self.labels, self._gaps, scratch, start, stop,
+        )  # fmt: skip
+        check_if_wild(matrix, scratch.counts, start, stop)
+        return int(scratch.counts[SCORED])
+
+
+def _lane_scratch(width: int) -> LaneScratch:
+    return LaneScratch(
+        values=np.empty(width),
+        rows=np.zeros(BLOCK + LANE_ROWS, np.uint32),
+        columns=aligned((max(width, 32), LANE_ROWS), np.float32),
+        found=np.empty(BLOCK + LANE_ROWS, np.int32),
+        gaps=np.empty(BLOCK + LANE_ROWS, np.float32),
+        counts=np.zeros(3, np.int64),
+    )
+
+
+class ElkanSearch:
+    """A bound for each row and centre, and float64 distances one at a time."""
+
+    algorithm = "elkan"
+
+    def __init__(self, matrix: Matrix, centers: np.ndarray) -> None:
+        self.labels = np.zeros(_padded(matrix.n_rows), np.int32)
+        self.row_cost = len(centers) * matrix.row_cost
+        self._matrix, self._centers = matrix, centers
+        self._drifts = np.zeros(_padded(len(centers)), np.float32)
+        self._upper = np.full(matrix.n_rows, np.inf, np.float32)
+        self._lower = aligned((matrix.n_rows, len(self._drifts)), np.float32, np.zeros)
+
+    def follow(self, shifts: np.ndarray) -> None:
+        self._drifts[: len(shifts)] = _drifts(shifts, self._matrix.unit)
+
+    def run(self, worker: int, start: int, stop: int) -> int:
+        matrix, listed = self._matrix, np.empty(len(self._drifts) + LANES, np.uint32)
+        return search_elkan(
+            matrix.source, matrix.unit, self._centers, self._drifts, self.labels,
+            self._upper, self._lower, matrix.vectors[worker], listed, start, stop,
+        )  # fmt: skip
+
+
+def choose_search(
+    matrix: Matrix, centers: np.ndarray, algorithm: str, memory_limit: int | None = None
+) -> Search:
+    """The search for an algorithm. Where its bounds do not fit, coarser ones that do."""
+    n_centers = len(centers)
+    if algorithm == "elkan":
+        table = 4 * matrix.n_rows * _padded(n_centers)
+        if allowance(table, memory_limit) == table:
+            return ElkanSearch(matrix, centers)
+    # Measured on Zen 5. Past this, groups of centres rule out more than lanes save.
+    few_centers = matrix.width <= NARROW and n_centers * (matrix.width + 2) <= 2048
+    if few_centers and algorithm != "yinyang":
+        return LaneSearch(matrix, centers, bounded=algorithm != "lloyd")
+    # A bound must cost much less to keep up than its group costs to score.
+    worthwhile = max(32, 4 * words_in_row(matrix.encoding.frame))
+    wanted = {"lloyd": 0, "hamerly": 1}.get(algorithm, min(ceil_div(n_centers, PANEL), worthwhile))
+    column = 4 * ceil_div(matrix.n_rows, BLOCK) * BLOCK
+    return TileSearch(matrix, centers, allowance(wanted * column, memory_limit) // column)

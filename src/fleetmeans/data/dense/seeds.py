@@ -1,0 +1,140 @@
+"""Each dense row's distance to its nearest seed, as k-means++ adds them."""
+
+import numpy as np
+
+from ...kernels.arrays import aligned, ceil_div
+from ...kernels.dense.encoding import BLOCK, SCORED, WASTED
+from ...kernels.dense.panels import PANEL
+from ...kernels.dense.sampling import draw_rows, sum_blocks
+from ...kernels.dense.search import RUN
+from ...kernels.dense.seeding import (
+    Improvements,
+    SeedScratch,
+    accept_trial,
+    measure_trials,
+    screen_trials,
+)
+from ...kernels.dense.tile import LANES
+from ..workers import PerWorker
+from .encoded import Matrix, take
+from .panels import PackedCenters
+
+_NO_MASKS = np.empty(0, np.uint32)
+# Covers the float32 sum of a block's bounds on a gain.
+_GAIN_ROUNDING = 1 + 2.0**-10
+
+
+class DenseSeedDistances:
+    def __init__(self, matrix: Matrix, weights: np.ndarray, n_trials: int) -> None:
+        self.squares = np.ones(matrix.n_rows)
+        self._matrix, self._weights = matrix, weights
+        self._n_blocks = ceil_div(matrix.n_rows, BLOCK)
+        # A screen costs some calls, so a small job measures all trials in full, with equal results.
+        self._screens = matrix.workers.worth_sharing(n_trials * matrix.n_rows * matrix.row_cost)
+        places = 2 if self._screens else n_trials
+        self._found = Improvements(
+            rows=np.empty((places, matrix.n_rows), np.uint16),
+            squares=np.empty((places, matrix.n_rows)),
+            counts=np.empty((places, self._n_blocks), np.int32),
+            gains=np.empty((places, self._n_blocks)),
+        )
+        self._scratch = PerWorker(lambda: _new_scratch(matrix.width))
+        self._masks = np.empty((0, 0), np.uint32)
+        self._counts = np.zeros(3, np.int64)
+        self._n_seeds = 0
+
+    def draw(self, uniforms: np.ndarray) -> np.ndarray | None:
+        totals, rows = np.empty(self._n_blocks), np.empty(len(uniforms), np.int64)
+
+        def task(_: int, start: int, stop: int) -> None:
+            sum_blocks(self.squares, self._weights, totals, start, stop)
+
+        self._matrix.workers.run(task, len(self.squares), 0.3, BLOCK)
+        return rows if draw_rows(self.squares, self._weights, totals, uniforms, rows) else None
+
+    def start(self, row: int) -> None:
+        self.squares[:] = np.finfo(np.float64).max
+        self._measure(np.array([row]), 0)
+        self._accept(0)
+
+    def offer(self, pool: np.ndarray) -> None:
+        self._pool = pool
+        if self._screens:
+            self._matrix.review(self._counts)
+            self._counts[[SCORED, WASTED]] = len(self.squares) * max(len(pool), PANEL), 0
+            self._gain_bounds = self._screen(pool).tolist()
+
+    def add_best(self, trials: list[int]) -> int:
+        if not self._screens:
+            self._measure(self._pool[trials], 0)
+            place = int(self._found.gains.sum(axis=1).argmax())
+            self._accept(place)
+            return trials[place]
+        best, best_gain, place = -1, -1.0, 0
+        for trial in sorted(trials, key=self._gain_bounds.__getitem__, reverse=True):
+            # Seeds added since the screen can only have lowered a gain, so its bound still holds.
+            if self._gain_bounds[trial] < best_gain:
+                break
+            masks, bit = self._masks[trial // PANEL], 1 << trial % PANEL
+            self._counts[WASTED] += self._measure(
+                self._pool[trial : trial + 1], 1 - place, masks, bit
+            )
+            gain = float(self._found.gains[1 - place].sum())
+            if (gain, -trial) > (best_gain, -best):
+                best, best_gain, place = trial, gain, 1 - place
+        self._accept(place)
+        return best
+
+    def _screen(self, pool: np.ndarray) -> np.ndarray:
+        """Mark the rows that each of the pool may bring closer. Return bounds on their gains."""
+        matrix, n_panels = self._matrix, ceil_div(len(pool), PANEL)
+        encoding, panels = PackedCenters(matrix, take(matrix.source, pool)).current()
+        if len(self._masks) < n_panels:
+            self._masks = np.empty((0, 0), np.uint32)  # Frees the old before making the new.
+            self._masks = np.zeros((n_panels, matrix.n_rows + LANES), np.uint32)
+        gains = np.zeros((self._n_blocks, n_panels, PANEL), np.float32)
+        heaviest = float(self._weights.max()) if len(self._weights) else 1.0
+
+        def task(worker: int, start: int, stop: int) -> None:
+            screen_trials(
+                matrix.source, encoding.frame, encoding.sketch(worker), panels, self.squares,
+                self._weights, 1 / heaviest, self._masks, gains, self._scratch[worker], start, stop,
+            )  # fmt: skip
+
+        matrix.workers.run(task, matrix.n_rows, n_panels * matrix.row_cost, BLOCK)
+        bounds = gains.sum(axis=0, dtype=np.float64).ravel() + 1e-37 * matrix.n_rows
+        return bounds * (_GAIN_ROUNDING * heaviest / matrix.unit / matrix.unit)
+
+    def _measure(
+        self, rows: np.ndarray, place: int, masks: np.ndarray = _NO_MASKS, bit: int = 0
+    ) -> int:
+        matrix = self._matrix
+
+        def task(worker: int, start: int, stop: int) -> int:
+            return measure_trials(
+                matrix.source, rows, masks, bit, self.squares, self._weights,
+                self._found, place, self._scratch[worker], start, stop,
+            )  # fmt: skip
+
+        share = min(4 / self._n_seeds, 1) if bit else len(rows)
+        return sum(matrix.workers.run(task, matrix.n_rows, 0.1 + share * matrix.row_cost, BLOCK))
+
+    def _accept(self, place: int) -> None:
+        def task(_: int, start: int, stop: int) -> None:
+            accept_trial(self._found, place, self.squares, start, stop)
+
+        self._n_seeds += 1
+        self._matrix.workers.run(task, len(self.squares), 3 / self._n_seeds, BLOCK)
+
+
+def _new_scratch(width: int) -> SeedScratch:
+    return SeedScratch(
+        values=aligned((width,), np.float64),
+        seed=aligned((width,), np.float64),
+        counting=np.arange(BLOCK, dtype=np.uint32),
+        rows=np.empty(BLOCK + LANES, np.uint32),
+        lower=aligned((RUN, PANEL), np.float32),
+        least=np.empty(RUN, np.float32),
+        limits=np.empty(BLOCK, np.float32),
+        weights=np.empty(BLOCK, np.float32),
+    )

@@ -1,0 +1,91 @@
+"""What the algorithms ask of rows. Labels and bounds stay behind this interface."""
+
+from typing import Protocol
+
+import numpy as np
+
+
+class Partition(Protocol):
+    """The state of one run: centres, labels, bounds and sums."""
+
+    algorithm: str
+    n_scored: int  # distances between a row and a centre that were computed in any precision
+
+    def assign(self) -> int:
+        """Give each row its nearest centre. Return how many labels changed."""
+
+    def empty_clusters(self) -> np.ndarray:
+        """The clusters with no row of positive weight."""
+
+    def farthest_rows(self, count: int) -> np.ndarray:
+        """Up to `count` rows of positive weight that are off their centres, farthest first."""
+
+    def update(self, rows: np.ndarray, clusters: np.ndarray) -> tuple[float, float]:
+        """Move centres to their means, counting each of `rows` in the matching cluster.
+
+        Returns the inertia before the move, and the sum of the centres' squared shifts.
+        """
+
+    def stay(self) -> float:
+        """In place of `update`, leave the centres where they are. Return the inertia."""
+
+    def finish(self) -> tuple[np.ndarray, np.ndarray, float]:
+        """Round the centres to the result's dtype. Return them, their labels and their inertia."""
+
+
+class SeedDistances(Protocol):
+    """Each row's squared distance to the nearest of a growing set of seeds, which are rows."""
+
+    squares: np.ndarray
+
+    def draw(self, uniforms: np.ndarray) -> np.ndarray | None:
+        """Rows drawn in proportion to weight times `squares`; None if that is zero for all."""
+
+    def start(self, row: int) -> None:
+        """Take the first seed. Until then every square is 1."""
+
+    def offer(self, pool: np.ndarray) -> None:
+        """Name the rows from which the next seeds will come."""
+
+    def add_best(self, trials: list[int]) -> int:
+        """Of these places in the pool, add the first that lowers inertia most, and return it."""
+
+
+class Rows(Protocol):
+    """Weighted rows, prepared once and shared by all restarts."""
+
+    n_rows: int
+    width: int
+    dtype: np.dtype  # of the centres in a result
+    weights: np.ndarray | None
+    spherical: bool
+
+    def take(self, rows: np.ndarray) -> np.ndarray:
+        """The given rows as float64, at unit length if `spherical`."""
+
+    def subset(self, rows: np.ndarray, weights: np.ndarray) -> "Rows":
+        """The given rows with new weights."""
+
+    def mean_variance(self) -> float:
+        """The mean of the columns' variances, without weights."""
+
+    def nearest(self, centers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's nearest centre and squared distance."""
+
+    def seed_distances(self, n_trials: int) -> SeedDistances: ...
+
+    def partition(
+        self, centers: np.ndarray, algorithm: str, memory_limit: int | None
+    ) -> Partition: ...
+
+
+class Queries(Protocol):
+    """Rows and a model's centres."""
+
+    def labels(self) -> np.ndarray: ...
+
+    def nearest(self, top: int) -> tuple[np.ndarray, np.ndarray]:
+        """The `top` nearest centres and their squared distances, each of shape (rows, top)."""
+
+    def distances(self) -> np.ndarray:
+        """From each row to each centre."""

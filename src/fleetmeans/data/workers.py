@@ -1,0 +1,106 @@
+"""Running serial kernels over ranges on a pool of threads."""
+
+import functools
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+from typing import Generic, TypeVar
+
+Result = TypeVar("Result")
+Item = TypeVar("Item")
+
+# In nanoseconds, measured on Zen 5: less work than this does not repay waking a thread, and more
+# than that in one call would make Ctrl-C slow.
+_LEAST_WORK, _MOST_WORK = 60_000, 50_000_000
+_MAX_THREADS = 1024
+
+
+@functools.cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(_MAX_THREADS, "fleetmeans")  # Threads start only when needed.
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.cache_clear)
+
+
+@functools.cache
+def _usable_cores() -> int:
+    from joblib import cpu_count  # Knows about affinity and container quotas.
+
+    return int(cpu_count())
+
+
+def _default_threads() -> int:
+    # joblib and Dask set this variable in their workers to share out the cores.
+    asked = os.environ.get("OMP_NUM_THREADS", "")
+    return int(asked) if asked.isdecimal() and int(asked) else _usable_cores()
+
+
+class Workers:
+    """Up to `n_threads` threads, the caller's among them; None means one for each core."""
+
+    def __init__(self, n_threads: int | None) -> None:
+        self._asked = n_threads
+
+    @functools.cached_property
+    def n_threads(self) -> int:
+        return min(self._asked or _default_threads(), _MAX_THREADS)
+
+    @staticmethod
+    def worth_sharing(nanoseconds: float) -> bool:
+        return nanoseconds >= 2 * _LEAST_WORK
+
+    def run(
+        self, task: Callable[[int, int, int], Result], count: int, cost: float, multiple: int = 1
+    ) -> list[Result]:
+        """Call `task(worker, start, stop)` on ranges that cover `count` items, and keep the order.
+
+        `cost` is a guess at the nanoseconds that an item takes. Ranges begin at a `multiple`.
+        """
+        if not self.worth_sharing(count * cost) or count <= multiple:
+            return [task(0, 0, count)]
+        ranges = self._ranges(count, cost, multiple)
+        results: dict[int, Result] = {}
+        waiting = iter(ranges)
+
+        def work(worker: int) -> None:
+            try:
+                for start, stop in waiting:
+                    results[start] = task(worker, start, stop)
+            finally:
+                for _ in waiting:  # After an error or Ctrl-C, leave the others nothing to take.
+                    pass
+
+        helpers = [_pool().submit(work, n) for n in range(1, min(self.n_threads, len(ranges)))]
+        try:
+            work(0)
+        finally:
+            started = [helper for helper in helpers if not helper.cancel()]
+            wait(started)
+        for helper in started:
+            helper.result()
+        return [results[start] for start, _ in ranges]
+
+    def _ranges(self, count: int, cost: float, multiple: int) -> list[tuple[int, int]]:
+        """Ranges that shrink towards the end, so that threads finish together."""
+        least, most = _LEAST_WORK / cost, _MOST_WORK / cost
+        shares = 2 * self.n_threads - 1
+        ranges, start = [], 0
+        while start < count:
+            size = min(max((count - start) / shares, least, count / (16 * shares)), most)
+            stop = min(start + max(round(size / multiple), 1) * multiple, count)
+            ranges.append((start, stop))
+            start = stop
+        return ranges
+
+
+class PerWorker(dict[int, Item], Generic[Item]):
+    """Scratch for each worker, made when that worker first asks."""
+
+    def __init__(self, make: Callable[[], Item]) -> None:
+        self._make = make
+
+    def __missing__(self, worker: int) -> Item:
+        self[worker] = made = self._make()
+        return made

@@ -1,0 +1,62 @@
+"""scikit-learn's two k-means functions."""
+
+from typing import Any
+
+import numpy as np
+
+from ..algorithms.plusplus import plusplus_rows
+from ..algorithms.settings import check_enough_rows, check_parameters, generator_for
+from ..data.factory import rows_for
+from .base import as_array
+from .kmeans import KMeans
+
+
+def k_means(
+    X: Any,
+    n_clusters: int,
+    *,
+    sample_weight: Any = None,
+    return_n_iter: bool = False,
+    **parameters: Any,
+) -> tuple[Any, ...]:
+    """Fit `KMeans(n_clusters, **parameters)` and return its centres, labels and inertia.
+
+    With `return_n_iter`, the number of iterations follows.
+    """
+    model = KMeans(n_clusters, **parameters).fit(X, sample_weight=sample_weight)
+    result = model.cluster_centers_, model.labels_, model.inertia_
+    return (*result, model.n_iter_) if return_n_iter else result
+
+
+def kmeans_plusplus(
+    X: Any,
+    n_clusters: int,
+    *,
+    sample_weight: Any = None,
+    x_squared_norms: Any = None,
+    random_state: Any = None,
+    n_local_trials: int | None = None,
+    metric: str = "euclidean",
+    n_threads: int | None = None,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Choose seeds by greedy k-means++, and return them with their row numbers.
+
+    Each seed is the best of `n_local_trials` draws, by default 2 + log(n_clusters); 1 gives plain
+    k-means++. `x_squared_norms` is not needed. The other parameters are those of `KMeans`.
+    """
+    check_parameters(
+        n_clusters=n_clusters,
+        random_state=random_state,
+        n_local_trials=n_local_trials,
+        metric=metric,
+        n_threads=n_threads,
+    )
+    rows = rows_for(as_array(X), sample_weight, metric, n_threads)
+    check_enough_rows(rows.n_rows, n_clusters)
+    if x_squared_norms is not None and len(x_squared_norms) != rows.n_rows:
+        raise ValueError(
+            f"The length of x_squared_norms {len(x_squared_norms)} should be equal to the length "
+            f"of n_samples {rows.n_rows}."
+        )
+    chosen = plusplus_rows(rows, n_clusters, generator_for(random_state), n_trials=n_local_trials)
+    return rows.take(chosen).astype(rows.dtype), chosen

@@ -1,0 +1,113 @@
+"""The exact estimator."""
+
+import warnings
+from typing import Any, Self
+
+from ..algorithms.lloyd import cluster
+from ..algorithms.settings import check_parameters
+from ..data.factory import rows_for
+from .base import CenterModel, as_array
+
+
+class KMeans(CenterModel):
+    """Exact k-means, with the interface of scikit-learn's `KMeans`.
+
+    Parameters
+    ----------
+    n_clusters : int, default=8
+    init : {"k-means++", "k-means||", "random"}, array or callable, default="k-means++"
+        An array has shape (n_clusters, n_features). A callable is called as
+        `init(X, n_clusters, random_state=random_state)` and returns one.
+    n_init : int or "auto", default="auto"
+        Runs from different seeds, of which the one with the least inertia is kept.
+        "auto" is 10 for "random" and callables, and otherwise 1.
+    max_iter : int, default=300
+    tol : float, default=1e-4
+        A run stops when no label changes, or when the centres' squared shifts sum to at most
+        `tol` times the mean variance of the columns.
+    verbose : int, default=0
+        Above 0, print a line for each iteration.
+    random_state : int, RandomState, Generator or None, default=None
+        One seed gives one result, whatever the number of threads.
+    copy_x : bool, default=True
+        Has no effect: `X` is never changed.
+    algorithm : {"auto", "lloyd", "elkan", "hamerly", "yinyang"}, default="auto"
+        Which bounds skip distances. All give the same result.
+    metric : {"euclidean", "cosine"}, default="euclidean"
+        "cosine" scales rows and centres to length 1, in `fit` and `predict` alike. A row of zeros
+        moves no centre, is at distance 1 from them all, and so has label 0.
+    n_threads : int or None, default=None
+        None is `OMP_NUM_THREADS` if that is set, and otherwise every usable core.
+    memory_limit : int, str or None, default=None
+        The most to spend on the table of bounds, as bytes or a size such as "2GB". Coarser bounds
+        are used to stay within it. None is a quarter of the machine's or container's memory.
+
+    Attributes
+    ----------
+    cluster_centers_ : ndarray of shape (n_clusters, n_features)
+        float32 for float32 input, and otherwise float64.
+    labels_ : ndarray of shape (n_samples,)
+        Equal to `predict(X)`.
+    inertia_ : float
+        The weighted sum of squared distances from the rows to their centres.
+    inertia_history_ : ndarray of shape (n_iter_,)
+        The inertia of each iteration's labels, before its centres moved.
+    n_iter_ : int
+    converged_ : bool
+        False if `max_iter` ended the run.
+    algorithm_ : str
+        The algorithm that ran.
+    skipped_share_ : float
+        The share of distances from a row to a centre that bounds made needless.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Only after fitting a data frame whose column names are strings.
+    """
+
+    _stored = (
+        *CenterModel._stored,
+        "inertia_history_",
+        "converged_",
+        "algorithm_",
+        "skipped_share_",
+    )
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        init: Any = "k-means++",
+        n_init: int | str = "auto",
+        max_iter: int = 300,
+        tol: float = 1e-4,
+        verbose: int = 0,
+        random_state: Any = None,
+        copy_x: bool = True,
+        algorithm: str = "auto",
+        metric: str = "euclidean",
+        n_threads: int | None = None,
+        memory_limit: int | str | None = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.init = init
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.tol = tol
+        self.verbose = verbose
+        self.random_state = random_state
+        self.copy_x = copy_x
+        self.algorithm = algorithm
+        self.metric = metric
+        self.n_threads = n_threads
+        self.memory_limit = memory_limit
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Cluster the rows of `X`, each counted `sample_weight` times. `y` is ignored."""
+        settings = self._settings()
+        check_parameters(copy_x=self.copy_x)
+        array = as_array(X, self)
+        if message := settings.unused_restarts_warning():
+            warnings.warn(message, RuntimeWarning, stacklevel=2)
+        rows = rows_for(array, sample_weight, self.metric, self.n_threads)
+        self._keep(X, array.shape[1], cluster(rows, settings, self._progress(), array))
+        return self

@@ -1,0 +1,29 @@
+"""Turning a model file back into an estimator."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..io.model import read_model
+from .kmeans import KMeans
+
+_ESTIMATORS = {"KMeans": KMeans}
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """The fitted estimator that `save` or `fleetmeans fit --model` wrote. No code in it can run."""
+    model = read_model(Path(path))
+    try:
+        estimator = _ESTIMATORS[model.estimator](**model.parameters)
+        estimator._settings()
+    except (KeyError, TypeError) as error:
+        raise ValueError(f"{path} holds a model that this release cannot use: {error}") from error
+    for name in estimator._stored:
+        if name in model.attributes:
+            setattr(estimator, name, model.attributes[name])
+    estimator.n_features_in_ = model.attributes["cluster_centers_"].shape[1]
+    if "feature_names_in_" in model.attributes:
+        estimator.feature_names_in_ = np.array(model.attributes["feature_names_in_"], object)
+    return estimator

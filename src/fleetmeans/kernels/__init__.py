@@ -1,0 +1,1 @@
+"""Numba functions from arrays to arrays. `docs/architecture.md` maps them."""

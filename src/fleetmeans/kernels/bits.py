@@ -1,0 +1,28 @@
+"""Turning the lanes of a comparison into lists of positions."""
+
+from . import processor
+from .vectors import I1, I32, Memory, Value, Variable, call, constant, emitted, math, table
+
+_SET_BITS = b"".join(
+    bytes(bit for bit in range(8) if byte >> bit & 1).ljust(8, b"\0") for byte in range(256)
+)
+
+
+@emitted("int64")
+def lowest_bit(bits: Value) -> Value:
+    return call("cttz.i64", bits, bits, constant(I1, 0))
+
+
+def append_lanes(chosen: Value, first: Value, positions: Memory, count: Variable) -> None:
+    """Append `first + lane` for each of 16 chosen lanes. Writes up to 16 entries past the end."""
+    if processor.CURRENT.lanes == 16:
+        numbers = constant(I32, list(range(16))) + first.to(I32)
+        packed = call("experimental.vector.compress.v16i32", numbers, numbers, chosen, numbers)
+        positions[count.value] = packed
+        count.value += math("ctpop", chosen.bits())
+        return
+    for half, lanes in enumerate(chosen.split(8)):
+        byte = lanes.bits()
+        offsets = table("fleetmeans_set_bits", _SET_BITS).load(byte * 8, 8)
+        positions[count.value] = offsets.to(I32) + (first + 8 * half).to(I32)
+        count.value += math("ctpop", byte)

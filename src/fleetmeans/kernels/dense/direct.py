@@ -1,0 +1,109 @@
+"""Float64 distances with no filter in front: to a row's own centre, or to every centre."""
+
+import numpy as np
+
+from ..arithmetic import squared_distance
+from ..arrays import F64_1D, F64_2D, I32_1D, I32_2D
+from ..jit import inlined, kernel
+from ..vectors import (
+    F64,
+    Memory,
+    Value,
+    Variable,
+    constant,
+    emitted,
+    loop,
+    math,
+    multiply_add,
+)
+from .encoding import BLOCK
+from .source import Source, read_row
+
+TABLE_ROWS, TABLE_CENTERS = 8, 16
+
+
+@kernel
+def measure_own(
+    source: Source,
+    centers: F64_2D,
+    labels: I32_1D,
+    weights: F64_1D,
+    squares: F64_1D,
+    block_totals: F64_1D,
+    values: F64_1D,
+    start: int,
+    stop: int,
+) -> None:
+    """Write each block's weighted inertia, and each row's squared distance unless that is empty."""
+    for first in range(start, stop, BLOCK):
+        total = 0.0
+        for row in range(first, min(first + BLOCK, stop)):
+            read_row(source, row, values)
+            square = squared_distance(values, centers[np.uint32(labels[row])], source.width)
+            total += square * weights[row] if len(weights) else square
+            if len(squares):
+                squares[row] = square
+        block_totals[first // BLOCK] = total
+
+
+@inlined
+def rank_center(labels: np.ndarray, squares: np.ndarray, center: int, square: float) -> None:
+    """Put a centre in its place among a row's nearest, if it has one. Ties go by index."""
+    place = len(labels)
+    while place and (
+        square < squares[place - 1] or (square == squares[place - 1] and center < labels[place - 1])
+    ):
+        place -= 1
+        if place + 1 < len(labels):
+            labels[place + 1], squares[place + 1] = labels[place], squares[place]
+    if place < len(labels):
+        labels[place], squares[place] = center, square
+
+
+@kernel
+def rank_directly(
+    source: Source, centers: Source, labels: I32_2D, squares: F64_2D, values: F64_2D
+) -> float:
+    """Write a few rows' nearest centres, with no preparation.
+
+    Returns the sum of all squared distances, in which any bad value shows.
+    """
+    total = 0.0
+    for row in range(len(labels)):
+        read_row(source, row, values[0])
+        for place in range(labels.shape[1]):
+            labels[row, place], squares[row, place] = 0, np.inf
+        for center in range(centers.n_rows):
+            read_row(centers, center, values[1])
+            square = squared_distance(values[0], values[1], source.width)
+            total += square
+            rank_center(labels[row], squares[row], center, square)
+    return total
+
+
+@emitted()
+def _table_tile(values: Memory, columns: Memory, first: Value, distances: Memory) -> None:
+    totals = [Variable(constant(F64, 0, TABLE_CENTERS)) for _ in range(TABLE_ROWS)]
+    for column in loop(0, values.shape[1]):
+        centers = columns.load(column * TABLE_CENTERS, TABLE_CENTERS)
+        for row, total in enumerate(totals):
+            difference = centers - values[row][column]
+            total.value = multiply_add(difference, difference, total.value)
+    for row, total in enumerate(totals):
+        distances[row][first] = math("sqrt", total.value)
+
+
+@kernel
+def measure_all(
+    source: Source, panels: F64_2D, distances: F64_2D, values: F64_2D, start: int, stop: int
+) -> None:
+    """Write the distances from rows to all centres, from row 0 of `distances`.
+
+    A row of `panels` is (width, TABLE_CENTERS). `distances` and the scratch `values` have room for
+    these rows in whole tiles.
+    """
+    for row in range(start, stop):
+        read_row(source, row, values[row - start])
+    for panel in range(len(panels)):
+        for first in range(0, stop - start, TABLE_ROWS):
+            _table_tile(values[first:], panels[panel], panel * TABLE_CENTERS, distances[first:])

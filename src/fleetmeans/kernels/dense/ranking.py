@@ -1,0 +1,89 @@
+"""Several nearest centres of each row: centres are measured in order of their lower bounds."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arithmetic import squared_distance
+from ..arrays import F32_2D, F32_3D, F64_1D, F64_2D, I32_2D, I64_1D, U32_1D
+from ..bits import lowest_bit
+from ..jit import kernel
+from ..vectors import Memory, Value, emitted, maximum, minimum, select
+from .direct import rank_center
+from .encoding import SCORED, UP, WASTED, WILD, Frame, Sketch, codes_fail, stage_row
+from .panels import PANEL, Panels
+from .source import Source, read_row
+from .tile import score_rows
+
+RANK_ROWS = 32
+
+
+class RankScratch(NamedTuple):
+    values: F64_1D  # (width,)
+    rows: U32_1D  # (RANK_ROWS,) counting up from 0
+    lower: F32_3D  # (panels, RANK_ROWS, PANEL)
+    least: F32_2D  # (panels, RANK_ROWS)
+    counts: I64_1D  # (3,)
+
+
+@emitted("int64", "float32")
+def _pop_least(lower: Memory) -> tuple[Value, Value]:
+    """Strike out the least of PANEL bounds. Return a bit for each lane struck, and the next."""
+    bounds = maximum(lower.load(0, PANEL), 0)
+    struck = bounds.equals(bounds.reduce(minimum))
+    rest = select(struck, np.inf, bounds)
+    lower[0] = rest
+    return struck.bits(), rest.reduce(minimum)
+
+
+@kernel
+def rank_rows(
+    source: Source,
+    frame: Frame,
+    sketch: Sketch,
+    centers: F64_2D,
+    panels: Panels,
+    labels: I32_2D,
+    squares: F64_2D,
+    scratch: RankScratch,
+    start: int,
+    stop: int,
+) -> int:
+    """Write rows of `labels` and `squares`. Returns the row it stopped at, as `search_tiles`."""
+    top, n_panels = labels.shape[1], len(panels.words)
+    for first in range(start, stop, RANK_ROWS):
+        size = min(RANK_ROWS, stop - first)
+        for row in range(size):
+            scratch.counts[WILD] += stage_row(
+                source, frame, sketch, first + row, row, scratch.values
+            )
+        for panel in range(n_panels):
+            score_rows(
+                frame.form, sketch, 0, scratch.rows, size, panels, panel,
+                scratch.lower[panel], scratch.least[panel],
+            )  # fmt: skip
+        scratch.counts[SCORED] += size * len(centers)
+        scratch.counts[WASTED] -= size * (top + 1)
+        for row in range(size):
+            read_row(source, first + row, scratch.values)
+            row_labels, row_squares = labels[first + row], squares[first + row]
+            for place in range(top):
+                row_labels[place], row_squares[place] = 0, np.inf
+            while True:
+                nearest, least = 0, np.float32(np.inf)
+                for panel in range(n_panels):
+                    if not scratch.least[panel, row] >= least:
+                        nearest, least = panel, max(np.float32(0), scratch.least[panel, row])
+                if least == np.inf or least > row_squares[top - 1] * frame.unit * frame.unit * UP:
+                    break
+                lanes, scratch.least[nearest, row] = _pop_least(scratch.lower[nearest, row])
+                lanes &= (1 << min(PANEL, len(centers) - nearest * PANEL)) - 1
+                while lanes:
+                    center = panels.center_at[nearest * PANEL + lowest_bit(lanes)]
+                    lanes &= lanes - 1
+                    square = squared_distance(scratch.values, centers[center], source.width)
+                    rank_center(row_labels, row_squares, center, square)
+                    scratch.counts[WASTED] += 1
+        if codes_fail(frame.form, scratch.counts):
+            return first + size
+    return stop

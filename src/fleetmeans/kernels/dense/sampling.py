@@ -1,0 +1,47 @@
+"""Drawing rows in proportion to a weight times a squared distance, without a running sum of all."""
+
+import numpy as np
+
+from ..arithmetic import dot, total_of
+from ..arrays import F64_1D, I64_1D
+from ..jit import kernel
+from .encoding import BLOCK
+
+
+@kernel
+def sum_blocks(squares: F64_1D, weights: F64_1D, totals: F64_1D, start: int, stop: int) -> None:
+    for first in range(start, stop, BLOCK):
+        size = min(BLOCK, stop - first)
+        if len(weights):
+            totals[first // BLOCK] = dot(squares[first:], weights[first:], size)
+        else:
+            totals[first // BLOCK] = total_of(squares[first:], size)
+
+
+@kernel
+def draw_rows(
+    squares: F64_1D, weights: F64_1D, totals: F64_1D, uniforms: F64_1D, rows: I64_1D
+) -> bool:
+    """Write a row for each number in [0, 1), and turn the blocks' `totals` into running sums.
+
+    Returns False if no row has any chance.
+    """
+    for block in range(1, len(totals)):
+        totals[block] += totals[block - 1]
+    if not totals[-1] > 0:
+        return False
+    for draw in range(len(uniforms)):
+        target, low, high = uniforms[draw] * totals[-1], 0, len(totals) - 1
+        while low < high:
+            middle = (low + high) // 2
+            passed = totals[middle] <= target and totals[middle] < totals[-1]
+            low, high = (middle + 1, high) if passed else (low, middle)
+        left = target - (totals[low - 1] if low else 0.0)
+        for row in range(np.uint64(low * BLOCK), np.uint64(min((low + 1) * BLOCK, len(squares)))):
+            chance = squares[row] * weights[row] if len(weights) else squares[row]
+            if chance > 0:
+                rows[draw] = row
+                left -= chance
+                if left < 0:
+                    break
+    return True

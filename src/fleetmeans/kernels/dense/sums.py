@@ -1,0 +1,131 @@
+"""Each cluster's sum of rows, kept up to date as rows move, and the means that follow from it."""
+
+import numpy as np
+
+from ..arithmetic import add_scaled, normalise, squared_distance
+from ..arrays import F64_1D, F64_2D, I32_1D, I64_1D
+from ..jit import inlined, kernel
+from ..vectors import Fold, Memory, Value, emitted, sweep
+from .source import Source, prefetch_row, read_row
+
+# A cluster's row of `totals` is its sum of rows, then these. COUNT is a whole number, so exact.
+# CHURN is the weight that has left, counting more for a row the farther out it lies.
+WEIGHT, COUNT, CHURN = range(3)
+N_TALLIES = 3
+_AHEAD = 4
+
+
+@kernel
+def list_moves(
+    before: I32_1D, labels: I32_1D, rows: I64_1D, old_labels: I32_1D, start: int, stop: int
+) -> int:
+    """List the rows whose label differs from `before`, which begins at row `start`."""
+    count, after = 0, labels[start:stop]
+    for first in range(0, stop - start, 16):
+        for row in range(0 if _same(before, after, first) else min(16, stop - start - first)):
+            rows[count], old_labels[count] = start + first + row, before[first + row]
+            count += before[first + row] != after[first + row]
+    return count
+
+
+@emitted("boolean")
+def _same(left: Memory, right: Memory, first: Value) -> Value:
+    return (~left.load(first, 16).equals(right.load(first, 16))).bits().equals(0)
+
+
+@inlined
+def _add_row(total: np.ndarray, values: np.ndarray, weight: float, width: int) -> None:
+    add_scaled(total, values, weight, width)
+    total[width + WEIGHT] += weight
+    total[width + COUNT] += 1 if weight > 0 else -1
+
+
+@kernel
+def move_rows(
+    source: Source,
+    weights: F64_1D,
+    labels: I32_1D,
+    rows: I64_1D,
+    old_labels: I32_1D,
+    origin: F64_1D,
+    typical_length: float,
+    totals: F64_2D,
+    values: F64_1D,
+    start: int,
+    stop: int,
+    first_cluster: int,
+    stop_cluster: int,
+) -> None:
+    """Apply moves `start` to `stop` to a range of clusters, in order.
+
+    With no `rows`, move i is of row i. With no `old_labels`, rows leave no cluster.
+    """
+    width, n_mine = source.width, np.uint64(stop_cluster - first_cluster)
+    for move in range(start, stop):
+        row = rows[move] if len(rows) else move
+        new, old = labels[row], old_labels[move] if len(old_labels) else -1
+        if len(rows) and move + _AHEAD < stop:
+            coming = rows[move + _AHEAD]
+            if np.uint64(labels[coming] - first_cluster) < n_mine:
+                prefetch_row(source, coming)
+        joins = np.uint64(new - first_cluster) < n_mine
+        leaves = np.uint64(old - first_cluster) < n_mine
+        weight = weights[row] if len(weights) else 1.0
+        if weight == 0 or not joins | leaves:
+            continue
+        read_row(source, row, values)
+        if joins:
+            _add_row(totals[np.uint32(new)], values, weight, width)
+        if leaves:
+            _add_row(totals[np.uint32(old)], values, -weight, width)
+            length = np.sqrt(squared_distance(values, origin, width))
+            totals[old, width + CHURN] += weight * (1 + length / typical_length)
+
+
+@emitted("float64", "float64")
+def _write_mean(
+    total: Memory, weight: Value, origin: Memory, old: Memory, mean: Memory
+) -> tuple[Value, Value]:
+    """Return the mean's squared distances from the origin and from the old centre."""
+    from_origin, from_old = Fold(), Fold()
+    for column, lanes in sweep(origin.shape[0]):
+        value = total.load(column, lanes) / weight
+        mean[column] = value
+        for fold, point in ((from_origin, origin), (from_old, old)):
+            difference = value - point.load(column, lanes)
+            fold.add(difference * difference)
+    return from_origin.result(), from_old.result()
+
+
+@kernel
+def update_centers(
+    totals: F64_2D,
+    origin: F64_1D,
+    spherical: bool,
+    centers: F64_2D,
+    shifts: F64_1D,
+    explained: F64_1D,
+    mean: F64_1D,
+    start: int,
+    stop: int,
+) -> None:
+    """Move centres to their means and write how far they went. One with no mean stays.
+
+    `explained` is by how much a cluster's inertia about its old centre is below that about the
+    origin, which is W (|mean - origin|^2 - |mean - old centre|^2).
+    """
+    width = centers.shape[1]
+    for cluster in range(start, stop):
+        total, center = totals[cluster], centers[cluster]
+        shifts[cluster] = explained[cluster] = 0
+        if total[width + COUNT] == 0:
+            continue
+        from_origin, from_old = _write_mean(total, total[width + WEIGHT], origin, center, mean)
+        explained[cluster] = total[width + WEIGHT] * (from_origin - from_old)
+        if spherical:
+            if normalise(mean, width) == 0:
+                continue
+            from_old = squared_distance(mean, center, width)
+        shifts[cluster] = np.sqrt(from_old)
+        for column in range(width):
+            center[column] = mean[column]

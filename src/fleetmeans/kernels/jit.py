@@ -1,0 +1,151 @@
+"""How kernels are compiled and cached. No other module sets a Numba option.
+
+A kernel has one signature, read from its annotations, so no dtype or layout of the user's data
+compiles anything. Kernels allocate nothing and so count no references; callers pass scratch.
+"""
+
+import contextlib
+import functools
+import hashlib
+import logging
+import os
+import sys
+import tempfile
+import threading
+import typing
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import llvmlite
+import numba
+from numba import types
+from numba.core import config, event
+from numba.misc.appdirs import AppDirs
+
+from . import processor
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# No fastmath flag is set: NaN checks and the order of sums are part of being exact.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_SCALARS = {int: types.int64, float: types.float64, bool: types.boolean}
+_PACKAGE = Path(__file__).parent
+_kernels: list["Kernel"] = []
+_lock = threading.RLock()
+
+
+def _numba_type(annotation: Any) -> Any:
+    if annotation in _SCALARS:
+        return _SCALARS[annotation]
+    if typing.get_origin(annotation) is typing.Annotated:
+        dtype, n_axes = annotation.__metadata__
+        return types.Array(getattr(types, dtype), n_axes, "C")
+    return types.BaseTuple.from_types(_numba_types(annotation), annotation)
+
+
+def _numba_types(annotated: Any) -> tuple[Any, ...]:
+    hints = typing.get_type_hints(annotated, include_extras=True)
+    return tuple(_numba_type(hint) for name, hint in hints.items() if name != "return")
+
+
+@functools.cache
+def cache_folder() -> Path | None:
+    """A writable folder named after all that the machine code depends on.
+
+    Numba itself would notice a change only in the file that defines a function.
+    """
+    setting = (sys.version, numba.__version__, llvmlite.__version__, config.BOUNDSCHECK)
+    digest = hashlib.sha256(repr((setting, config.CPU_NAME, processor.FEATURES)).encode())
+    for source in sorted(_PACKAGE.rglob("*.py")):
+        digest.update(source.read_bytes())
+    user_folder = AppDirs("fleetmeans", appauthor=False).user_cache_dir
+    for base in filter(None, (config.CACHE_DIR, _PACKAGE / "__pycache__", user_folder)):
+        folder = Path(base, f"fleetmeans-{digest.hexdigest()[:16]}")
+        with contextlib.suppress(OSError):
+            folder.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=folder).close()
+            return folder
+    return None
+
+
+class _CompileNotice(event.Listener):
+    """Says once that compiling has begun. Loading from the cache raises no such event."""
+
+    compiled = False
+
+    def on_start(self, _: Any) -> None:
+        if not self.compiled:
+            self.compiled = True
+            kept = cache_folder() is not None
+            logging.getLogger("fleetmeans").warning(
+                "fleetmeans is compiling its kernels for this processor, which takes some seconds. "
+                + ("Later runs reuse them." if kept else "Set NUMBA_CACHE_DIR to keep them.")
+            )
+
+    def on_end(self, _: Any) -> None:
+        pass
+
+
+class Kernel:
+    """A function that Python calls, loaded or compiled on its first call."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.function = function
+        self.dispatcher: Any = None
+        self.family = function.__module__.rpartition(".")[0]
+        _kernels.append(self)
+
+    def __call__(self, *arguments: Any) -> Any:
+        if self.dispatcher is None:
+            self._load_with_family()
+        return self.dispatcher(*arguments)
+
+    def _load_with_family(self) -> None:
+        notice = _CompileNotice()
+        with _lock, event.install_listener("numba:compile", notice):
+            self.load()
+            # One wait for all kernels of a folder, so that no later job meets another.
+            if notice.compiled and cache_folder() is not None:
+                for other in _kernels:
+                    if other.family == self.family:
+                        other.load()
+
+    def load(self) -> None:
+        if self.dispatcher is not None:
+            return
+        dispatcher = numba.njit(**_OPTIONS)(self.function)
+        if folder := cache_folder():
+            users_folder, config.CACHE_DIR = config.CACHE_DIR, str(folder)
+            try:
+                dispatcher.enable_caching()
+            finally:
+                config.CACHE_DIR = users_folder
+        dispatcher.compile(_numba_types(self.function))
+        dispatcher.disable_compile()
+        self.dispatcher = dispatcher
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls."""
+    return cast(Function, Kernel(function))
+
+
+def helper(function: Function) -> Function:
+    """Compile a function that only kernels call."""
+    return cast(Function, numba.njit(**_OPTIONS, no_cpython_wrapper=True)(function))
+
+
+def inlined(function: Function) -> Function:
+    """As `helper`, for a function that runs once a row: its arguments are never copied."""
+    options = {**_OPTIONS, "no_cpython_wrapper": True, "forceinline": True}
+    return cast(Function, numba.njit(**options)(function))
+
+
+def _unlock() -> None:
+    global _lock
+    _lock = threading.RLock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_unlock)
