@@ -48,7 +48,7 @@ def test_drawn_cases(seed):
     width, k = random.choice([2, 5, 12, 13, 16, 31, 64, 130]), random.integers(1, 140)
     kind, dtype = random.choice(list(KINDS)), random.choice([np.float32, np.float64])
     X = sample(kind, random.integers(3 * k, 3000), width, seed, dtype)
-    weights = random.integers(0, 4, len(X)) * 0.7 if random.random() < 0.5 else None
+    weights = random.integers(0, 4, len(X)) * 0.75 if random.random() < 0.5 else None
     cosine = random.random() < 0.3 and kind not in ("offset", "far out")
     assert_follows_reference(
         X,

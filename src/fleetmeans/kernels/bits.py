@@ -13,6 +13,15 @@ def lowest_bit(bits: Value) -> Value:
     return call("cttz.i64", bits, bits, constant(I1, 0))
 
 
+@emitted("int64")
+def count_bits(bits: Value) -> Value:
+    return math("ctpop", bits)
+
+
+def lanes_below(count: Value, lanes: int) -> Value:
+    return constant(I32, list(range(lanes))) < count.to(I32)
+
+
 def append_lanes(chosen: Value, first: Value, positions: Memory, count: Variable) -> None:
     """Append `first + lane` for each of 16 chosen lanes. Writes up to 16 entries past the end."""
     if processor.CURRENT.lanes == 16:

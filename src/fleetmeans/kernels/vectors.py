@@ -132,6 +132,13 @@ def _index(number: Value | int) -> Value:
     return number.to(I64, signed=False) if isinstance(number, Value) else constant(I64, number)
 
 
+def pack(scalars: Sequence[Value]) -> Value:
+    vector = _shaped(scalars[0].kind, len(scalars))(None)
+    for lane, scalar in enumerate(scalars):
+        vector = _builder.insert_element(vector, scalar.ir, I32(lane))
+    return Value(vector)
+
+
 def join(parts: Sequence[Value]) -> Value:
     if len(parts) == 1:
         return parts[0]
@@ -203,10 +210,7 @@ class Memory:
         return Value(_builder.load(self._pointer(index, lanes), align=1))
 
     def gather(self, indices: Sequence[Value]) -> Value:
-        vector = _shaped(self.kind, len(indices))(None)
-        for lane, index in enumerate(indices):
-            vector = _builder.insert_element(vector, self.load(index).ir, I32(lane))
-        return Value(vector)
+        return pack([self.load(index) for index in indices])
 
     def view(self, kind: Any) -> "Memory":
         return Memory(_builder.bitcast(self.address, kind.as_pointer()), kind)
@@ -347,3 +351,8 @@ def emitted(*results: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]
         return intrinsic(typer)
 
     return decorate
+
+
+@emitted()
+def prefetch(array: Memory, element: Value) -> None:
+    (array + element).prefetch()

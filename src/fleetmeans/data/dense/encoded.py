@@ -5,6 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ...kernels.arrays import aligned, ceil_div
+from ...kernels.dense.counts import (
+    is_wasteful,
+)
 from ...kernels.dense.encoding import (
     BLOCK,
     BYTES,
@@ -13,7 +16,6 @@ from ...kernels.dense.encoding import (
     N_ROW_TERMS,
     Frame,
     Sketch,
-    codes_fail,
     survey_rows,
 )
 from ...kernels.dense.source import Source, source_of, take_rows
@@ -37,6 +39,16 @@ def take(source: Source, rows: np.ndarray) -> np.ndarray:
     taken = np.empty((len(rows), source.width))
     take_rows(source, np.array(rows, np.int64), taken)
     return taken
+
+
+def zero_rows_of(values: np.ndarray) -> np.ndarray:
+    """The rows that hold only zeros. Most rows show that they do not in their first columns."""
+    rows = np.flatnonzero(values[:, 0] == 0)
+    column, step = 1, 1
+    while column < values.shape[1] and len(rows):
+        rows = rows[~values[rows, column : column + step].any(axis=1)]
+        column, step = column + step, max(min(2 * step, (1 << 22) // max(len(rows), 1)), 1)
+    return rows
 
 
 def words_in_row(frame: Frame) -> int:
@@ -75,19 +87,25 @@ class Matrix:
         self.row_cost = 3 + self.width / 8  # nanoseconds to read a row and do a little with it
         width = self.width
         self.vectors = PerWorker(lambda: aligned((width,), np.float64))
+        self.zero_rows = zero_rows_of(values) if spherical else np.empty(0, np.int64)
         self.checked = False
         self._bytes: np.ndarray | None = None
 
     def review(self, counts: np.ndarray) -> None:
         """Give up on 8-bit codes if they let too many centres through. Bounds stay valid."""
         frame = self.encoding.frame
-        if codes_fail.py_func(frame.form, counts):  # type: ignore[attr-defined]
+        if frame.form != FLOATS and is_wasteful.py_func(counts):  # type: ignore[attr-defined]
             self.encoding = Encoding(frame._replace(form=FLOATS), self.n_rows, stored=False)
 
-    def store(self, weights: np.ndarray) -> Survey:
-        """Check and encode all rows in one pass. Wide rows are not stored as floats."""
+    def store_if_narrow(self) -> None:
+        """Keep float32 rows for tiles that will read them often, if the copy is small."""
+        if self.checked and self.width <= NARROW and self.encoding.stored is None:
+            self.survey(NO_WEIGHTS, store_floats=True)
+
+    def survey(self, weights: np.ndarray, store_floats: bool = False) -> Survey:
+        """Check all rows in one pass, and store their 8-bit codes if that is their form."""
         frame = self.encoding.frame
-        encoding = Encoding(frame, self.n_rows, frame.form != FLOATS or self.width <= NARROW)
+        encoding = Encoding(frame, self.n_rows, frame.form != FLOATS or store_floats)
         n_blocks = ceil_div(self.n_rows, BLOCK)
         offsets, squares = np.zeros((n_blocks, self.width)), np.empty((n_blocks, 2))
 

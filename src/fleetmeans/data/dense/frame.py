@@ -7,16 +7,15 @@ import numpy as np
 from ...kernels import processor
 from ...kernels.dense.encoding import BYTES, FLOATS, SCALED, Frame
 
-SAMPLE_SIZE = 256
 # Up to this width, float32 is as fast as 8-bit codes and a copy of the rows is small.
 NARROW = 12
 # Above this width, an 8-bit dot product could overflow int32.
 _WIDEST_CODED = 65_536
 
 
-def spread_sample(n_rows: int) -> np.ndarray:
+def spread_sample(n_rows: int, most: int) -> np.ndarray:
     """Evenly spaced row numbers, so that sorted rows are sampled fairly."""
-    return np.arange(0, n_rows, -(-n_rows // SAMPLE_SIZE))
+    return np.arange(0, n_rows, -(-n_rows // most))
 
 
 def choose_frame(points: np.ndarray, rows: np.ndarray) -> tuple[Frame, float]:

@@ -1,17 +1,23 @@
 """Distances from a matrix's rows to given centres."""
 
+from functools import partial
+
 import numpy as np
 
 from ...kernels.arrays import aligned, ceil_div
+from ...kernels.dense.counts import (
+    N_COUNTS,
+)
 from ...kernels.dense.direct import TABLE_CENTERS, TABLE_ROWS, measure_all, measure_own
 from ...kernels.dense.encoding import BLOCK
 from ...kernels.dense.panels import PANEL
 from ...kernels.dense.ranking import RANK_ROWS, RankScratch, rank_rows
 from ...kernels.dense.source import Source
+from ...kernels.dense.tile import LIST_PADDING
 from ..workers import PerWorker, Workers
 from .encoded import NO_WEIGHTS, Matrix
 from .panels import PackedCenters
-from .searches import check_if_wild, choose_search
+from .searches import NO_MOVES, check_if_wild, choose_search
 
 
 def own_inertia(
@@ -35,8 +41,10 @@ def own_inertia(
 
 def nearest_labels(matrix: Matrix, centers: np.ndarray) -> np.ndarray:
     search = choose_search(matrix, centers, "lloyd")
-    matrix.workers.run(search.run, matrix.n_rows, search.row_cost, BLOCK)
-    return search.labels[: matrix.n_rows]
+    matrix.workers.run(partial(search.run, NO_MOVES), matrix.n_rows, search.row_cost, BLOCK)
+    labels = search.labels[: matrix.n_rows]
+    labels[matrix.zero_rows] = 0
+    return labels
 
 
 def nearest_centers(matrix: Matrix, centers: np.ndarray, top: int) -> tuple[np.ndarray, np.ndarray]:
@@ -51,10 +59,10 @@ def nearest_centers(matrix: Matrix, centers: np.ndarray, top: int) -> tuple[np.n
     scratches = PerWorker(
         lambda: RankScratch(
             values=aligned((matrix.width,), np.float64),
-            rows=np.arange(RANK_ROWS, dtype=np.uint32),
+            rows=np.arange(RANK_ROWS + LIST_PADDING, dtype=np.uint32),
             lower=aligned((n_panels, RANK_ROWS, PANEL), np.float32),
             least=np.empty((n_panels, RANK_ROWS), np.float32),
-            counts=np.zeros(3, np.int64),
+            counts=np.zeros(N_COUNTS, np.int64),
         )
     )
 

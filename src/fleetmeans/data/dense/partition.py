@@ -1,14 +1,19 @@
 """One run of Lloyd's algorithm on dense rows: its centres, labels and sums."""
 
 import math
+from functools import partial
+from itertools import chain
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ...kernels.dense.counts import (
+    Moves,
+)
 from ...kernels.dense.encoding import BLOCK
-from ...kernels.dense.sums import list_moves, update_centers
+from ...kernels.dense.sums import update_centers
 from .measures import own_inertia
-from .searches import Search
+from .searches import NO_MOVES, Search
 from .totals import Totals
 
 if TYPE_CHECKING:
@@ -26,36 +31,26 @@ class DensePartition:
         self._rows, self._matrix, self._centers, self._search = rows, rows.matrix, centers, search
         self._labels = search.labels
         self._totals = Totals(rows.matrix, rows.kernel_weights, rows.typical_length, len(centers))
+        self._moves = Moves(np.empty(rows.n_rows, np.int64), np.empty(rows.n_rows, np.int32))
         self._shifts: np.ndarray | None = None
 
     def assign(self) -> int:
         if self._shifts is None:
-            self._search_all(note_moves=False)
+            self._search_all(NO_MOVES)
             self._totals.add_all(self._labels)
             return self._matrix.n_rows
-        rows, old_labels = self._search_all(note_moves=True)
+        listed = self._search_all(self._moves)
+        rows, old_labels = (np.concatenate([part[s] for s in listed]) for part in self._moves)
         self._totals.move(self._labels, rows, old_labels)
         return len(rows)
 
-    def _search_all(self, note_moves: bool) -> tuple[np.ndarray, np.ndarray]:
+    def _search_all(self, moves: Moves) -> list[slice]:
         if self._shifts is not None:
             self._search.follow(self._shifts)
-        zero_rows = self._rows.zero_rows
-
-        def task(worker: int, start: int, stop: int) -> tuple[int, np.ndarray, np.ndarray]:
-            before = self._labels[start : stop + 15 if note_moves else start].copy()
-            scored = self._search.run(worker, start, stop)
-            if len(zero_rows):
-                first, last = zero_rows.searchsorted((start, stop))
-                self._labels[zero_rows[first:last]] = 0
-            rows, old = np.empty(len(before), np.int64), np.empty(len(before), np.int32)
-            count = list_moves(before, self._labels, rows, old, start, stop) if note_moves else 0
-            return scored, rows[:count].copy(), old[:count].copy()
-
-        parts = self._matrix.workers.run(task, self._matrix.n_rows, self._search.row_cost, BLOCK)
-        scored, rows, old_labels = zip(*parts, strict=True)
-        self.n_scored += sum(scored)
-        return np.concatenate(rows), np.concatenate(old_labels)
+        task, cost = partial(self._search.run, moves), self._search.row_cost
+        reports = list(chain(*self._matrix.workers.run(task, self._matrix.n_rows, cost, BLOCK)))
+        self.n_scored += sum(scored for scored, _ in reports)
+        return [listed for _, listed in reports]
 
     def empty_clusters(self) -> np.ndarray:
         return (self._totals.counts == 0).nonzero()[0]
@@ -122,7 +117,8 @@ class DensePartition:
             lost = self._centers - rounded
             self._shifts = self._shifts + np.sqrt(np.einsum("ij,ij->i", lost, lost))
             self._centers[:] = rounded
-        self._search_all(note_moves=False)
+        self._search_all(NO_MOVES)
+        self._labels[self._matrix.zero_rows] = 0
         return (
             rounded,
             self._labels[: self._matrix.n_rows],

@@ -7,10 +7,9 @@ from ...kernels.dense.direct import rank_directly
 from ...kernels.dense.source import source_of
 from ..checks import LARGEST_VALUE, check_values, result_dtype, unit_centers
 from ..workers import Workers
-from .encoded import Matrix, take
+from .encoded import Matrix, take, zero_rows_of
 from .frame import choose_frame, spread_sample
 from .measures import all_distances, nearest_centers, nearest_labels
-from .rows import zero_rows_of
 
 _CENTERS = "cluster_centers_"
 
@@ -29,10 +28,7 @@ class DenseQueries:
     def labels(self) -> np.ndarray:
         if self._few:
             return self.nearest(1)[0][:, 0]
-        labels = nearest_labels(*self._prepared())
-        if self._spherical:
-            labels[zero_rows_of(self._values)] = 0
-        return labels
+        return nearest_labels(*self._prepared())
 
     def nearest(self, top: int) -> tuple[np.ndarray, np.ndarray]:
         labels, squares = (
@@ -72,7 +68,7 @@ class DenseQueries:
         centers = aligned(self._centers.shape, np.float64)
         centers[:] = self._centers
         sample = take(
-            source_of(self._values, self._spherical), spread_sample(len(self._values))[::8]
+            source_of(self._values, self._spherical), spread_sample(len(self._values), 16)
         )
-        frame, _ = choose_frame(centers[spread_sample(len(centers))], sample)
+        frame, _ = choose_frame(centers[spread_sample(len(centers), 32)], sample)
         return Matrix(self._values, self._spherical, frame, self._workers), centers

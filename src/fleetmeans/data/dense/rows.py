@@ -16,16 +16,6 @@ from .searches import choose_search
 from .seeds import DenseSeedDistances
 
 
-def zero_rows_of(values: np.ndarray) -> np.ndarray:
-    """The rows that hold only zeros. Most rows show that they do not in their first columns."""
-    rows = np.flatnonzero(values[:, 0] == 0)
-    column, step = 1, 1
-    while column < values.shape[1] and len(rows):
-        rows = rows[~values[rows, column : column + step].any(axis=1)]
-        column, step = column + step, max(min(2 * step, (1 << 22) // max(len(rows), 1)), 1)
-    return rows
-
-
 class DenseRows:
     """Implements `Rows` over a matrix from `checks.as_matrix`, which it never changes."""
 
@@ -34,16 +24,15 @@ class DenseRows:
     ) -> None:
         self.n_rows, self.width = values.shape
         self.dtype, self.spherical, self.weights = result_dtype(values.dtype), spherical, weights
-        self.zero_rows, self.zero_weight = np.empty(0, np.int64), 0.0
-        if spherical:
-            self._set_aside(zero_rows_of(values))
-        self.kernel_weights = NO_WEIGHTS if self.weights is None else self.weights
-        sample = take(source_of(values, spherical), spread_sample(self.n_rows))
+        sample = take(source_of(values, spherical), spread_sample(self.n_rows, 128))
         if not np.abs(sample).max() <= LARGEST_VALUE:
             check_values(values)
         frame, self.typical_length = choose_frame(sample, sample)
         self.matrix = Matrix(values, spherical, frame, workers)
-        self.survey = self.matrix.store(self.kernel_weights)
+        self.zero_weight = 0.0
+        self._set_aside(self.matrix.zero_rows)
+        self.kernel_weights = NO_WEIGHTS if self.weights is None else self.weights
+        self.survey = self.matrix.survey(self.kernel_weights)
         total_weight = self.n_rows if self.weights is None else float(self.weights.sum())
         self.origin_moment = math.sqrt(total_weight * float(np.square(frame.origin).sum()))
 
@@ -52,7 +41,7 @@ class DenseRows:
         if len(zero_rows) == 0:
             return
         weights = np.ones(self.n_rows) if self.weights is None else self.weights.copy()
-        self.zero_rows, self.zero_weight = zero_rows, float(weights[zero_rows].sum())
+        self.zero_weight = float(weights[zero_rows].sum())
         weights[zero_rows] = 0
         if not weights.any():
             raise ValueError("metric='cosine' needs a row that is not zero, with a weight above 0.")

@@ -5,8 +5,15 @@ from typing import Protocol
 import numpy as np
 
 from ...kernels.arrays import aligned, ceil_div
+from ...kernels.dense.counts import (
+    MOVED,
+    N_COUNTS,
+    SCORED,
+    WILD,
+    Moves,
+)
 from ...kernels.dense.elkan import search_elkan
-from ...kernels.dense.encoding import BLOCK, FAR, SCORED, UP, WILD
+from ...kernels.dense.encoding import BLOCK, FAR, UP
 from ...kernels.dense.lanes import (
     CENTERS_AT_ONCE,
     LANE_ROWS,
@@ -16,14 +23,26 @@ from ...kernels.dense.lanes import (
     search_lanes,
 )
 from ...kernels.dense.panels import PANEL
-from ...kernels.dense.search import MAX_RIVALS, RUN, Bounds, Scratch, search_tiles
-from ...kernels.dense.tile import LANES
+from ...kernels.dense.search import (
+    MAX_RIVALS,
+    RETIRED,
+    RUN,
+    UNLABELLED,
+    Bounds,
+    Scratch,
+    search_tiles,
+)
+from ...kernels.dense.source import source_of
+from ...kernels.dense.tile import LANES, LIST_PADDING
 from ..checks import check_values
 from ..memory import allowance
 from ..workers import PerWorker
 from .encoded import Matrix, words_in_row
-from .frame import NARROW
 from .panels import PackedCenters, grouped_order
+
+NO_MOVES = Moves(np.empty(0, np.int64), np.empty(0, np.int32))
+# Distances scored, and where in `Moves` the rows that moved are listed.
+Report = tuple[int, slice]
 
 
 class Search(Protocol):
@@ -36,8 +55,8 @@ class Search(Protocol):
     def follow(self, shifts: np.ndarray) -> None:
         """Take in that the centres have moved by these distances. Once between two passes."""
 
-    def run(self, worker: int, start: int, stop: int) -> int:
-        """Update the labels of a range of rows, and return how many distances were scored."""
+    def run(self, moves: Moves, worker: int, start: int, stop: int) -> list[Report]:
+        """Update the labels of a range of rows."""
 
 
 def _drifts(shifts: np.ndarray, unit: float) -> np.ndarray:
@@ -47,6 +66,10 @@ def _drifts(shifts: np.ndarray, unit: float) -> np.ndarray:
 
 def _padded(n_rows: int) -> int:
     return ceil_div(n_rows, LANES) * LANES
+
+
+def _report(counts: np.ndarray, start: int) -> Report:
+    return int(counts[SCORED]), slice(start, start + int(counts[MOVED]))
 
 
 def check_if_wild(matrix: Matrix, counts: np.ndarray, start: int, stop: int) -> None:
@@ -60,7 +83,8 @@ class TileSearch:
 
     def __init__(self, matrix: Matrix, centers: np.ndarray, n_groups: int) -> None:
         self.algorithm = ("lloyd", "hamerly", "yinyang")[min(n_groups, 2)]
-        self.labels = np.full(_padded(matrix.n_rows), -1, np.int32)
+        self.labels = np.full(_padded(matrix.n_rows), UNLABELLED, np.int32)
+        self.labels[matrix.zero_rows] = RETIRED
         n_panels = ceil_div(len(centers), PANEL)
         self.row_cost = 20 + n_panels * (4 + words_in_row(matrix.encoding.frame) / 3)
         self._matrix, self._centers, self._n_groups = matrix, centers, n_groups
@@ -89,48 +113,51 @@ class TileSearch:
             firsts = np.arange(0, len(shifts), bounds.panels_per_group * PANEL)
             np.maximum.reduceat(drifts[self._packed.center_at], firsts, out=bounds.group_drifts)
 
-    def run(self, worker: int, start: int, stop: int) -> int:
-        matrix, scratch, scored = self._matrix, self._scratch[worker], 0
+    def run(self, moves: Moves, worker: int, start: int, stop: int) -> list[Report]:
+        matrix, scratch, reports = self._matrix, self._scratch[worker], []
         while start < stop:
             encoding, panels = self._packed.current()
             scratch.counts[:] = 0
             reached = search_tiles(
                 matrix.source, encoding.frame, encoding.sketch(worker), self._centers, panels,
-                self.labels, self._bounds, scratch, start, stop,
+                self.labels, self._bounds, moves, scratch, start, stop,
             )  # fmt: skip
             check_if_wild(matrix, scratch.counts, start, reached)
             matrix.review(scratch.counts)
-            start, scored = reached, scored + int(scratch.counts[SCORED])
-        return scored
+            reports.append(_report(scratch.counts, start))
+            start = reached
+        return reports
 
 
 def _tile_scratch(width: int) -> Scratch:
     return Scratch(
         values=aligned((width,), np.float64),
         limits=aligned((BLOCK,), np.float32),
+        old_labels=np.empty(BLOCK, np.int32),
         own_slots=np.empty(BLOCK, np.int32),
         staged=np.empty(BLOCK, np.int32),
         no_bounds=np.zeros((1, BLOCK), np.float32),
-        rows=np.zeros(BLOCK + LANES, np.uint32),
+        rows=np.zeros(BLOCK + LIST_PADDING, np.uint32),
         lower=aligned((RUN, PANEL), np.float32),
         least=np.empty(RUN, np.float32),
         hits=np.empty(RUN + LANES, np.uint32),
-        last_rival=np.full(BLOCK, -1, np.int32),
-        rival_before=np.empty(MAX_RIVALS, np.int32),
-        rival_slots=np.empty(MAX_RIVALS, np.int32),
+        last_rivals=np.full(BLOCK, -1, np.int32),
+        rivals_before=np.empty(MAX_RIVALS, np.int32),
+        rival_panels=np.empty(MAX_RIVALS, np.int32),
+        rival_lanes=np.empty(MAX_RIVALS, np.uint32),
         rival_lower=np.empty(MAX_RIVALS, np.float32),
         doubtful=np.empty(BLOCK + LANES, np.uint32),
-        counts=np.zeros(3, np.int64),
+        counts=np.zeros(N_COUNTS, np.int64),
     )
 
 
 class LaneSearch:
-    """Narrow rows in vector lanes, with Hamerly's bounds if `bounded`."""
+    """Rows in vector lanes, with Hamerly's bounds if `bounded`."""
 
     def __init__(self, matrix: Matrix, centers: np.ndarray, bounded: bool) -> None:
         self.algorithm = "hamerly" if bounded else "lloyd"
         self.labels = np.zeros(_padded(matrix.n_rows), np.int32)
-        self.row_cost = 2 + len(centers) * (matrix.width + 2) / 120
+        self.row_cost = matrix.row_cost + len(centers) * (matrix.width + 2) / 120
         self._matrix, self._centers, self._bounded = matrix, centers, bounded
         self._gaps = np.zeros(len(self.labels), np.float32)
         padded = ceil_div(len(centers), CENTERS_AT_ONCE) * CENTERS_AT_ONCE
@@ -147,25 +174,30 @@ class LaneSearch:
         if not self._bounded:
             self._lanes.losses[:] = np.inf
 
-    def run(self, worker: int, start: int, stop: int) -> int:
-        matrix, encoding, scratch = self._matrix, self._matrix.encoding, self._scratch[worker]
+    def run(self, moves: Moves, worker: int, start: int, stop: int) -> list[Report]:
+        matrix, frame, scratch = self._matrix, self._matrix.encoding.frame, self._scratch[worker]
         scratch.counts[:] = 0
         search_lanes(
-            matrix.source, encoding.frame, encoding.sketch(worker), self._centers, self._lanes,
-            self.labels, self._gaps, scratch, start, stop,
+            matrix.source, frame, self._centers, self._lanes,
+            self.labels, self._gaps, moves, scratch, start, stop,
         )  # fmt: skip
         check_if_wild(matrix, scratch.counts, start, stop)
-        return int(scratch.counts[SCORED])
+        return [_report(scratch.counts, start)]
 
 
 def _lane_scratch(width: int) -> LaneScratch:
+    staged = np.empty((LANE_ROWS, width))
     return LaneScratch(
+        staged=staged,
+        staged_source=source_of(staged),
+        counting=np.arange(LANE_ROWS, dtype=np.uint32),
         values=np.empty(width),
-        rows=np.zeros(BLOCK + LANE_ROWS, np.uint32),
+        rows=np.zeros(BLOCK + 2 * LANE_ROWS, np.uint32),
         columns=aligned((max(width, 32), LANE_ROWS), np.float32),
+        listed=np.empty(BLOCK + LANES, np.uint32),
         found=np.empty(BLOCK + LANE_ROWS, np.int32),
         gaps=np.empty(BLOCK + LANE_ROWS, np.float32),
-        counts=np.zeros(3, np.int64),
+        counts=np.zeros(N_COUNTS, np.int64),
     )
 
 
@@ -185,12 +217,14 @@ class ElkanSearch:
     def follow(self, shifts: np.ndarray) -> None:
         self._drifts[: len(shifts)] = _drifts(shifts, self._matrix.unit)
 
-    def run(self, worker: int, start: int, stop: int) -> int:
+    def run(self, moves: Moves, worker: int, start: int, stop: int) -> list[Report]:
         matrix, listed = self._matrix, np.empty(len(self._drifts) + LANES, np.uint32)
-        return search_elkan(
+        counts = np.zeros(N_COUNTS, np.int64)
+        search_elkan(
             matrix.source, matrix.unit, self._centers, self._drifts, self.labels,
-            self._upper, self._lower, matrix.vectors[worker], listed, start, stop,
+            self._upper, self._lower, moves, matrix.vectors[worker], listed, counts, start, stop,
         )  # fmt: skip
+        return [_report(counts, start)]
 
 
 def choose_search(
@@ -202,10 +236,11 @@ def choose_search(
         table = 4 * matrix.n_rows * _padded(n_centers)
         if allowance(table, memory_limit) == table:
             return ElkanSearch(matrix, centers)
-    # Measured on Zen 5. Past this, groups of centres rule out more than lanes save.
-    few_centers = matrix.width <= NARROW and n_centers * (matrix.width + 2) <= 2048
+    # Measured on Zen 5. Past this, tiles and groups of centres save more than their upkeep.
+    few_centers = n_centers * (matrix.width + 2) <= (16_384 if n_centers <= 8 else 2560)
     if few_centers and algorithm != "yinyang":
         return LaneSearch(matrix, centers, bounded=algorithm != "lloyd")
+    matrix.store_if_narrow()
     # A bound must cost much less to keep up than its group costs to score.
     worthwhile = max(32, 4 * words_in_row(matrix.encoding.frame))
     wanted = {"lloyd": 0, "hamerly": 1}.get(algorithm, min(ceil_div(n_centers, PANEL), worthwhile))

@@ -3,7 +3,12 @@
 import numpy as np
 
 from ...kernels.arrays import aligned, ceil_div
-from ...kernels.dense.encoding import BLOCK, SCORED, WASTED
+from ...kernels.dense.counts import (
+    N_COUNTS,
+    SCORED,
+    WASTED,
+)
+from ...kernels.dense.encoding import BLOCK
 from ...kernels.dense.panels import PANEL
 from ...kernels.dense.sampling import draw_rows, sum_blocks
 from ...kernels.dense.search import RUN
@@ -14,7 +19,7 @@ from ...kernels.dense.seeding import (
     measure_trials,
     screen_trials,
 )
-from ...kernels.dense.tile import LANES
+from ...kernels.dense.tile import LANES, LIST_PADDING
 from ..workers import PerWorker
 from .encoded import Matrix, take
 from .panels import PackedCenters
@@ -31,6 +36,8 @@ class DenseSeedDistances:
         self._n_blocks = ceil_div(matrix.n_rows, BLOCK)
         # A screen costs some calls, so a small job measures all trials in full, with equal results.
         self._screens = matrix.workers.worth_sharing(n_trials * matrix.n_rows * matrix.row_cost)
+        if self._screens:
+            matrix.store_if_narrow()
         places = 2 if self._screens else n_trials
         self._found = Improvements(
             rows=np.empty((places, matrix.n_rows), np.uint16),
@@ -40,7 +47,7 @@ class DenseSeedDistances:
         )
         self._scratch = PerWorker(lambda: _new_scratch(matrix.width))
         self._masks = np.empty((0, 0), np.uint32)
-        self._counts = np.zeros(3, np.int64)
+        self._counts = np.zeros(N_COUNTS, np.int64)
         self._n_seeds = 0
 
     def draw(self, uniforms: np.ndarray) -> np.ndarray | None:
@@ -131,7 +138,7 @@ def _new_scratch(width: int) -> SeedScratch:
     return SeedScratch(
         values=aligned((width,), np.float64),
         seed=aligned((width,), np.float64),
-        counting=np.arange(BLOCK, dtype=np.uint32),
+        counting=np.arange(BLOCK + LIST_PADDING, dtype=np.uint32),
         rows=np.empty(BLOCK + LANES, np.uint32),
         lower=aligned((RUN, PANEL), np.float32),
         least=np.empty(RUN, np.float32),

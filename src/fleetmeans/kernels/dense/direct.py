@@ -39,7 +39,7 @@ def measure_own(
         total = 0.0
         for row in range(first, min(first + BLOCK, stop)):
             read_row(source, row, values)
-            square = squared_distance(values, centers[np.uint32(labels[row])], source.width)
+            square = squared_distance(values, centers[max(labels[row], 0)], source.width)
             total += square * weights[row] if len(weights) else square
             if len(squares):
                 squares[row] = square

@@ -7,10 +7,11 @@ centres is left out: that table is k by k, and the bounds for each centre rule o
 import numpy as np
 
 from ..arithmetic import squared_distance
-from ..arrays import F32_1D, F32_2D, F64_1D, F64_2D, I32_1D, U32_1D
+from ..arrays import F32_1D, F32_2D, F64_1D, F64_2D, I32_1D, I64_1D, U32_1D
 from ..bits import append_lanes
 from ..jit import kernel
 from ..vectors import I64, Memory, Value, Variable, constant, emitted, loop, multiply_add
+from .counts import MOVED, SCORED, Moves, note_move
 from .encoding import DOWN, FAR, UP
 from .source import Source, read_row
 from .tile import LANES
@@ -35,16 +36,18 @@ def search_elkan(
     labels: I32_1D,
     upper_bounds: F32_1D,
     lower_bounds: F32_2D,
+    moves: Moves,
     values: F64_1D,
     listed: U32_1D,
+    counts: I64_1D,
     start: int,
     stop: int,
-) -> int:
-    """Update `labels` and both bounds, and return how many distances that took.
+) -> None:
+    """Update `labels` and both bounds.
 
     `drifts` and `lower_bounds` are padded to whole vectors, and `listed` is a vector longer.
     """
-    measured = 0
+    measured, n_moves = 0, start
     for row in range(start, stop):
         best, bounds = labels[row], lower_bounds[row]
         upper = (upper_bounds[row] + drifts[best]) * UP
@@ -68,4 +71,6 @@ def search_elkan(
                 best, least = center, square
                 upper = np.float32(np.sqrt(least) * unit + 1e-15) * UP
         labels[row], upper_bounds[row] = best, upper
-    return measured
+        n_moves = note_move(moves, n_moves, row, own, best)
+    counts[SCORED] += measured
+    counts[MOVED] += n_moves - start

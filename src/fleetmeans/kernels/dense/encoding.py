@@ -45,9 +45,6 @@ WILD_SQUARE = 1e30
 TINY_SQUARE = 1e-30
 # No lower bound on a distance is above this, so that its square is finite.
 FAR = 1e18
-# What a search counts: scores, float64 distances that a sharper filter would have saved, and wild
-# rows that it staged.
-SCORED, WASTED, WILD = range(3)
 # Reductions are kept for each block of rows, so that threads do not change their order.
 BLOCK = 1024
 
@@ -133,12 +130,6 @@ def stage_row(
     """Encode a row into scratch. Return whether it is wild, as a row with NaN is."""
     read_row(source, row, values)
     return not encode_row(frame, values, sketch, at) < WILD_SQUARE
-
-
-@inlined
-def codes_fail(form: int, counts: np.ndarray) -> bool:
-    """Whether float tiles would be faster. On Zen 5 they add a 25th of a measurement a score."""
-    return bool(form != FLOATS and counts[WASTED] * 25 > counts[SCORED] + 25 * BLOCK)
 
 
 @kernel

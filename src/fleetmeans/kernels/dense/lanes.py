@@ -1,4 +1,4 @@
-"""The nearest centre of narrow rows, with one row in each vector lane.
+"""The nearest of a few centres, with one row in each vector lane.
 
 This is Hamerly's algorithm (SDM 2010) with his two bounds kept as their difference: a row's `gap`
 is at most the distance to any other centre less the distance to its own.
@@ -10,7 +10,7 @@ import numpy as np
 
 from ..arithmetic import squared_distance
 from ..arrays import F32_1D, F32_2D, F64_1D, F64_2D, I32_1D, I64_1D, U32_1D
-from ..bits import append_lanes
+from ..bits import append_lanes, lanes_below
 from ..jit import kernel
 from ..vectors import (
     F32,
@@ -19,6 +19,7 @@ from ..vectors import (
     Memory,
     Value,
     Variable,
+    cases,
     constant,
     emitted,
     loop,
@@ -26,9 +27,11 @@ from ..vectors import (
     maximum,
     minimum,
     multiply_add,
+    select,
 )
-from .encoding import BLOCK, DOWN, FAR, SCORED, UP, WILD, Frame, Sketch, stage_row
-from .source import Source, read_row
+from .counts import MOVED, SCORED, WILD, Moves, note_move
+from .encoding import BLOCK, DOWN, FAR, UP, WILD_SQUARE, Frame
+from .source import N_GATHERED, Source, gather_columns, prefetch_values, read_row
 from .tile import LANES
 
 LANE_ROWS = 2 * LANES
@@ -43,11 +46,15 @@ class LaneCenters(NamedTuple):
 
 class LaneScratch(NamedTuple):
     values: F64_1D  # (width,)
-    rows: U32_1D  # (BLOCK + LANE_ROWS,)
+    rows: U32_1D  # (BLOCK + 2 * LANE_ROWS,)
+    staged: F64_2D  # (LANE_ROWS, width) rows that cannot be gathered from where they lie
+    staged_source: Source
+    counting: U32_1D  # (LANE_ROWS,) counting up from 0
     columns: F32_2D  # (width, LANE_ROWS)
+    listed: U32_1D  # (BLOCK + LANES,) places in `rows`
     found: I32_1D  # (BLOCK + LANE_ROWS,)
     gaps: F32_1D  # (BLOCK + LANE_ROWS,)
-    counts: I64_1D  # (3,)
+    counts: I64_1D  # (N_COUNTS,)
 
 
 @kernel
@@ -73,84 +80,129 @@ def _select_rows(gaps: Memory, labels: Memory, losses: Memory, size: Value, rows
         gap = gaps.load(first, LANES) * DOWN - loss
         gaps[first] = gap
         # Skipped when d(x, other) - d(x, own) >= gap > 0.
-        real = constant(I32, list(range(LANES))) < (size - first).to(I32)
-        append_lanes(~(gap > 0) & real, first, rows, count)
+        append_lanes(~(gap > 0) & lanes_below(size - first, LANES), first, rows, count)
     rows[count.value] = rows[maximum(count.value - 1, 0)].spread(LANE_ROWS)
     return count.value
 
 
 @emitted()
-def _score_rows(sketch: Any, base: Value, count: Value, centers: Any, scratch: Any) -> None:
-    """Write the listed rows' nearest centres in float32, and their gaps."""
+def _read_columns(source: Any, frame: Any, base: Value, rows: Memory, columns: Memory) -> None:
+    """Write LANE_ROWS rows, `base + rows`, to `columns` in the frame."""
+    for first in loop(0, LANE_ROWS, 8):
+        at = [base + rows[first + lane].to(I64) for lane in range(8)]
+        for column, values in gather_columns(source, at):
+            columns[column][first] = ((values - frame.origin[column]) * frame.unit).to(F32)
+
+
+@emitted()
+def _prefetch(
+    source: Any, base: Value, rows: Memory, first: Value, labels: Memory, gaps: Memory
+) -> None:
+    for line in range(0, 4 * LANE_ROWS, LANES):  # The next block's state.
+        for state in (labels, gaps):
+            (state + BLOCK + ((first * 4 + line) & BLOCK - 1)).prefetch()
+    coming = rows + first + LANE_ROWS
+    is_dense = maximum(source.row_stride, source.row_stride * -1) < 32
+    for rows_share_lines in cases(is_dense.to(I64, signed=False), 2):
+        for position in loop(0, LANE_ROWS, 4 if rows_share_lines else 1):
+            prefetch_values(source, base + coming[position].to(I64))
+
+
+@emitted("boolean")
+def _score_columns(centers: Any, scratch: Any, first: Value) -> Value:
+    """Write LANE_ROWS nearest centres and gaps from `first`. Return whether a row is wild."""
     width = centers.coordinates.shape[1]
     mask = centers.index_mask.to(I32)
     doubt = (centers.index_mask + width + 8).to(F32) * 2.0**-23
-    for first in loop(0, count, LANE_ROWS):
-        square = Variable(constant(F32, 0, LANE_ROWS))
-        for half in range(0, LANE_ROWS, LANES):
-            offsets = [scratch.rows[first + half + lane].to(I64) * width for lane in range(LANES)]
-            for column in loop(0, width):
-                stored = (sketch.words[base] + column).view(F32)
-                scratch.columns[column][half] = stored.gather(offsets)
-        for column in loop(0, width):
+    square = Variable(constant(F32, 0, LANE_ROWS))
+    for column in loop(0, width):
+        values = scratch.columns[column].load(0, LANE_ROWS)
+        square.value = multiply_add(values, values, square.value)
+    best, second = (Variable(constant(F32, FAR * FAR, LANE_ROWS).view(I32)) for _ in range(2))
+    for center in loop(0, centers.coordinates.shape[0], CENTERS_AT_ONCE):
+        values = scratch.columns[0].load(0, LANE_ROWS)
+        firsts = [values - centers.coordinates[center + s][0] for s in range(CENTERS_AT_ONCE)]
+        totals = [Variable(difference * difference) for difference in firsts]
+        for column in loop(1, width):
             values = scratch.columns[column].load(0, LANE_ROWS)
-            square.value = multiply_add(values, values, square.value)
-        best, second = (Variable(constant(F32, FAR * FAR, LANE_ROWS).view(I32)) for _ in range(2))
-        for center in loop(0, centers.coordinates.shape[0], CENTERS_AT_ONCE):
-            totals = [Variable(constant(F32, 0, LANE_ROWS)) for _ in range(CENTERS_AT_ONCE)]
-            for column in loop(0, width):
-                values = scratch.columns[column].load(0, LANE_ROWS)
-                for step, total in enumerate(totals):
-                    difference = values - centers.coordinates[center + step][column]
-                    total.value = multiply_add(difference, difference, total.value)
             for step, total in enumerate(totals):
-                # Floats that are not negative sort as their bits do.
-                keyed = (total.value.view(I32) & ~mask) | (center + step).to(I32)
-                second.value = math("smin", second.value, math("smax", best.value, keyed))
-                best.value = math("smin", best.value, keyed)
-        lower = minimum(math("sqrt", second.value.view(F32)), FAR / 10) * (doubt * -1 + 1)
-        upper = math("sqrt", best.value.view(F32)) * (doubt + 1)
-        rounding = multiply_add(math("sqrt", square.value), 2.0**-21, 1e-15)
-        scratch.found[first] = best.value & mask
-        scratch.gaps[first] = lower - upper - rounding
+                difference = values - centers.coordinates[center + step][column]
+                total.value = multiply_add(difference, difference, total.value)
+        for step, total in enumerate(totals):
+            # Floats that are not negative sort as their bits do.
+            keyed = (total.value.view(I32) & ~mask) | (center + step).to(I32)
+            second.value = math("smin", second.value, math("smax", best.value, keyed))
+            best.value = math("smin", best.value, keyed)
+    lower = minimum(math("sqrt", second.value.view(F32)), FAR / 10) * (doubt * -1 + 1)
+    upper = math("sqrt", best.value.view(F32)) * (doubt + 1)
+    rounding = multiply_add(math("sqrt", square.value), 2.0**-21, 1e-15)
+    scratch.found[first] = best.value & mask
+    wild = ~(square.value < WILD_SQUARE)
+    scratch.gaps[first] = select(wild, 0, lower - upper - rounding)
+    return wild.bits() > 0
+
+
+@emitted("int64")
+def _find_doubts(scratch: Any, count: Value) -> Value:
+    """List the scored rows whose nearest centre float32 cannot tell."""
+    n_listed = Variable(constant(I64, 0))
+    for first in loop(0, count, LANES):
+        doubtful = ~(scratch.gaps.load(first, LANES) > 0) & lanes_below(count - first, LANES)
+        append_lanes(doubtful, first, scratch.listed, n_listed)
+    return n_listed.value
+
+
+@emitted("int64")
+def _store_gaps(scratch: Any, count: Value, labels: Memory, gaps: Memory) -> Value:
+    """Store the scored rows' gaps, and list those whose label changes."""
+    n_listed = Variable(constant(I64, 0))
+    for position in loop(0, count):
+        row = scratch.rows[position]
+        gaps[row], scratch.listed[n_listed.value] = scratch.gaps[position], position.to(I32)
+        n_listed.value += (~scratch.found[position].equals(labels[row])).to(I64, signed=False)
+    return n_listed.value
 
 
 @kernel
 def search_lanes(
     source: Source,
     frame: Frame,
-    sketch: Sketch,
     centers: F64_2D,
     lanes: LaneCenters,
     labels: I32_1D,
     gaps: F32_1D,
+    moves: Moves,
     scratch: LaneScratch,
     start: int,
     stop: int,
 ) -> None:
     """Update `labels` and `gaps`, which begin as zeros and are padded to whole vectors."""
+    n_moves = start
     for first in range(start, stop, BLOCK):
         size = min(BLOCK, stop - first)
         block_labels, block_gaps = labels[first:], gaps[first:]
         count = _select_rows(block_gaps, block_labels, lanes.losses, size, scratch.rows)
-        for position in range(0 if sketch.stored else count):
-            row = scratch.rows[position]
-            scratch.counts[WILD] += stage_row(
-                source, frame, sketch, first + row, row, scratch.values
-            )
-        _score_rows(sketch, first if sketch.stored else 0, count, lanes, scratch)
+        for position in range(0, count, LANE_ROWS):
+            _prefetch(source, first, scratch.rows, position, block_labels, block_gaps)
+            read, base, rows = source, first, scratch.rows[position:]
+            if source.unit_length or source.kind >= N_GATHERED:
+                for lane in range(LANE_ROWS):
+                    read_row(source, first + rows[lane], scratch.staged[lane])
+                read, base, rows = scratch.staged_source, 0, scratch.counting
+            _read_columns(read, frame, base, rows, scratch.columns)
+            scratch.counts[WILD] += _score_columns(lanes, scratch, position)
         scratch.counts[SCORED] += count * len(centers)
-        for position in range(count):
-            row, label, gap = (
-                scratch.rows[position],
-                scratch.found[position],
-                scratch.gaps[position],
-            )
-            if not gap > 0:
-                read_row(source, first + row, scratch.values)
-                label, least, gap = 0, np.inf, np.float32(0)
-                for center in range(len(centers)):
-                    square = squared_distance(scratch.values, centers[center], source.width)
-                    if square < least:
-                        label, least = center, square
-            block_labels[row], block_gaps[row] = label, gap
+        for doubt in range(_find_doubts(scratch, count)):
+            position, least = scratch.listed[doubt], np.inf
+            read_row(source, first + scratch.rows[position], scratch.values)
+            scratch.found[position] = scratch.gaps[position] = 0
+            for center in range(len(centers)):
+                square = squared_distance(scratch.values, centers[center], source.width)
+                if square < least:
+                    scratch.found[position], least = center, square
+        for change in range(_store_gaps(scratch, count, block_labels, block_gaps)):
+            position = scratch.listed[change]
+            row, label = scratch.rows[position], scratch.found[position]
+            n_moves = note_move(moves, n_moves, first + row, block_labels[row], label)
+            block_labels[row] = label
+    scratch.counts[MOVED] += n_moves - start

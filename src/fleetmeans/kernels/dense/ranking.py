@@ -9,8 +9,9 @@ from ..arrays import F32_2D, F32_3D, F64_1D, F64_2D, I32_2D, I64_1D, U32_1D
 from ..bits import lowest_bit
 from ..jit import kernel
 from ..vectors import Memory, Value, emitted, maximum, minimum, select
+from .counts import SCORED, WASTED, WILD, is_wasteful
 from .direct import rank_center
-from .encoding import SCORED, UP, WASTED, WILD, Frame, Sketch, codes_fail, stage_row
+from .encoding import FLOATS, UP, Frame, Sketch, stage_row
 from .panels import PANEL, Panels
 from .source import Source, read_row
 from .tile import score_rows
@@ -20,10 +21,10 @@ RANK_ROWS = 32
 
 class RankScratch(NamedTuple):
     values: F64_1D  # (width,)
-    rows: U32_1D  # (RANK_ROWS,) counting up from 0
+    rows: U32_1D  # (RANK_ROWS + LIST_PADDING,) counting up from 0
     lower: F32_3D  # (panels, RANK_ROWS, PANEL)
     least: F32_2D  # (panels, RANK_ROWS)
-    counts: I64_1D  # (3,)
+    counts: I64_1D  # (N_COUNTS,)
 
 
 @emitted("int64", "float32")
@@ -84,6 +85,6 @@ def rank_rows(
                     square = squared_distance(scratch.values, centers[center], source.width)
                     rank_center(row_labels, row_squares, center, square)
                     scratch.counts[WASTED] += 1
-        if codes_fail(frame.form, scratch.counts):
+        if frame.form != FLOATS and is_wasteful(scratch.counts):
             return first + size
     return stop

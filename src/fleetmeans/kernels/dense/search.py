@@ -15,7 +15,7 @@ import numpy as np
 
 from ..arithmetic import squared_distance
 from ..arrays import F32_1D, F32_2D, F32_3D, F64_1D, F64_2D, I32_1D, I64_1D, U32_1D
-from ..bits import append_lanes, lowest_bit
+from ..bits import append_lanes, count_bits, lanes_below, lowest_bit
 from ..jit import helper, inlined, kernel
 from ..vectors import (
     I32,
@@ -32,25 +32,17 @@ from ..vectors import (
     multiply_add,
     select,
 )
-from .encoding import (
-    BLOCK,
-    DOWN,
-    FAR,
-    SCORED,
-    UP,
-    WASTED,
-    WILD,
-    Frame,
-    Sketch,
-    codes_fail,
-    stage_row,
-)
+from .counts import MOVED, SCORED, WASTED, WILD, Moves, is_wasteful, note_move
+from .encoding import BLOCK, DOWN, FAR, FLOATS, TINY_SQUARE, UP, Frame, Sketch, stage_row
 from .panels import PANEL, Panels
 from .source import Source, prefetch_row, read_row
-from .tile import LANES, TILE_ROWS, score_rows, upper_bounds
+from .tile import LANES, TILE_ROWS, each_tile, least_of_each, score_rows, upper_bounds
 
 RUN = 64  # Rows scored between looks at the scores, which thus stay in the first-level cache.
 MAX_RIVALS = 8 * BLOCK
+_HITS_AT_ONCE = 4
+# Labels of a row that has none yet, and of one that the search must leave alone.
+UNLABELLED, RETIRED = -1, -2
 
 
 class Bounds(NamedTuple):
@@ -68,19 +60,22 @@ class Scratch(NamedTuple):
 
     values: F64_1D  # (width,)
     limits: F32_1D  # (BLOCK,)
-    own_slots: I32_1D  # (BLOCK,) -1 for a row with no label yet
+    old_labels: I32_1D  # (BLOCK,)
+    own_slots: I32_1D  # (BLOCK,) negative for a row with no label
     staged: I32_1D  # (BLOCK,)
     no_bounds: F32_2D  # (1, BLOCK) stands in for `lower_bounds`
-    rows: U32_1D  # (BLOCK + LANES,) those that need the current group
+    rows: U32_1D  # (BLOCK + LIST_PADDING,) those that need the current group
     lower: F32_2D  # (RUN, PANEL)
     least: F32_1D  # (RUN,)
-    hits: U32_1D  # (RUN + LANES,)
-    last_rival: I32_1D  # (BLOCK,) heads of linked lists, -1 between searches
-    rival_before: I32_1D  # (MAX_RIVALS,)
-    rival_slots: I32_1D  # (MAX_RIVALS,)
-    rival_lower: F32_1D  # (MAX_RIVALS,)
+    hits: U32_1D  # (RUN + LANES,) places in `lower`
+    # A row's rivals are a linked list with an entry for each panel that holds any.
+    last_rivals: I32_1D  # (BLOCK,) -1 for none, and between searches
+    rivals_before: I32_1D  # (MAX_RIVALS,)
+    rival_panels: I32_1D  # (MAX_RIVALS,)
+    rival_lanes: U32_1D  # (MAX_RIVALS,) a bit for each
+    rival_lower: F32_1D  # (MAX_RIVALS,) bounds all of them
     doubtful: U32_1D  # (BLOCK + LANES,)
-    counts: I64_1D  # (3,)
+    counts: I64_1D  # (N_COUNTS,)
 
 
 @emitted("int64")
@@ -97,109 +92,191 @@ def _select_rows(bounds: Memory, drift: Value, limits: Memory, size: Value, rows
     return count.value
 
 
-def _distance_below(square: Value) -> Value:
-    return math("sqrt", maximum(square, 0)) * DOWN
+def _tighten(bounds: Memory, rows: list[Value], squares: Value) -> None:
+    distances = math("sqrt", maximum(squares, 0)) * DOWN
+    for lane, row in enumerate(rows):
+        bounds[row] = minimum(distances[lane], bounds[row])
 
 
 @emitted("int64")
-def _find_hits(scratch: Any, rows: Memory, count: Value, bounds: Memory) -> Value:
+def _find_hits(scratch: Any, rows: Memory, count: Value, bounds: Memory, run: Value) -> Value:
     """List the scored rows that have a centre within their limit; the others get their bound."""
     n_hits = Variable(constant(I64, 0))
     for first in loop(0, count, TILE_ROWS):
+        for line in range(0, 4 * LANES, LANES):  # The next group's bounds.
+            (bounds + BLOCK + (((run + first) * 8 + line) & BLOCK - 1)).prefetch()
         at = [rows[first + r] for r in range(TILE_ROWS)]
         least = scratch.least.load(first, TILE_ROWS)
         missed = least > scratch.limits.gather(at)
-        found = select(missed, _distance_below(least), FAR)
-        scratch.least[first] = found
-        for r, row in enumerate(at):
-            bounds[row] = minimum(scratch.least[first + r], bounds[row])
-        real = constant(I32, list(range(TILE_ROWS))) < (count - first).to(I32)
-        hit = (~missed & real).pick(range(LANES), real & 0)
-        append_lanes(hit, first, scratch.hits, n_hits)
+        _tighten(bounds, at, select(missed, least, FAR * FAR))
+        real = lanes_below(count - first, TILE_ROWS)
+        append_lanes((~missed & real).pick(range(LANES), real & 0), first, scratch.hits, n_hits)
+    scratch.hits[n_hits.value] = scratch.hits[maximum(n_hits.value - 1, 0)].spread(TILE_ROWS)
     return n_hits.value
 
 
 @emitted("int64")
-def _take_hit(
-    form: Value, sketch: Any, base: Value, row: Value, lower: Memory, terms: Memory,
-    limits: Memory, bounds: Memory,
+def _take_hits(
+    form: Value, sketch: Any, base: Value, rows: Memory, n_hits: Value, panels: Any, panel: Value,
+    bounds: Memory, scratch: Any, n_listed: Value,
 ) -> Value:  # fmt: skip
-    """Lower the row's limit, bound the centres beyond it, and return a bit for each within it."""
-    scores = lower.load(0, PANEL)
-    limit = minimum(
-        upper_bounds(scores, form, sketch, base + row, terms).reduce(minimum), limits[row]
-    )
-    limits[row] = limit
-    beyond = scores > limit
-    rest = select(beyond, scores, FAR * FAR).reduce(minimum)
-    bounds[row] = minimum(_distance_below(rest), bounds[row])
-    return (~beyond).bits()
+    """Lower the hits' limits, bound the centres beyond them and list the rest as rivals."""
+    n_rivals = Variable(n_listed)
+    n_lanes = minimum(panels.center_at.shape[0] - panel * PANEL, PANEL)
+    real_lanes = ((constant(I64, 1) << n_lanes) - 1).to(I32)
+    for first in loop(0, n_hits, _HITS_AT_ONCE):
+        hits = [scratch.hits[first + h] for h in range(_HITS_AT_ONCE)]
+        at = [rows[hit] for hit in hits]
+        scores = [scratch.lower[hit].load(0, PANEL) for hit in hits]
+        limits = Variable(scratch.limits.gather(at))
+        for is_floats in each_tile(form):
+            uppers = [
+                upper_bounds(is_floats, lower, sketch, base + row.to(I64), panels.terms[panel])
+                for lower, row in zip(scores, at, strict=True)
+            ]
+            limits.value = minimum(least_of_each(uppers), limits.value)
+        rests = []
+        for h, (hit, row, lower) in enumerate(zip(hits, at, scores, strict=True)):
+            scratch.limits[row] = limit = limits.value[h]
+            beyond = lower > limit
+            rests.append(select(beyond, lower, FAR * FAR))
+            own_lane = scratch.own_slots[row] - (panel * PANEL).to(I32)
+            own = (own_lane & -PANEL).equals(0).to(I32, signed=False) << (own_lane & PANEL - 1)
+            lanes = (~beyond).bits().to(I32) & real_lanes & ~own
+            entry, before = n_rivals.value, scratch.last_rivals[row]
+            scratch.rivals_before[entry], scratch.rival_panels[entry] = before, panel.to(I32)
+            scratch.rival_lanes[entry], scratch.rival_lower[entry] = lanes, scratch.least[hit]
+            listed = ~lanes.equals(0) & (first + h < n_hits)
+            scratch.last_rivals[row] = select(listed, entry.to(I32), before)
+            n_rivals.value = entry + listed.to(I64, signed=False)
+        _tighten(bounds, at, least_of_each(rests))
+    return n_rivals.value
 
 
 @emitted("int64")
 def _rows_with_rivals(scratch: Any, size: Value) -> Value:
     count = Variable(constant(I64, 0))
     for first in loop(0, size, LANES):
-        append_lanes(scratch.last_rival.load(first, LANES) > -1, first, scratch.doubtful, count)
+        append_lanes(scratch.last_rivals.load(first, LANES) > -1, first, scratch.doubtful, count)
     return count.value
 
 
 @inlined
-def _bound_loser(table: np.ndarray, group_size: int, slot: int, row: int, square: float) -> None:
-    group = np.uint32(slot) // np.uint32(group_size)
-    distance = np.float32(min(np.sqrt(max(square, 0.0)), FAR)) * DOWN
+def _bound_loser(table: np.ndarray, span: int, panel: int, row: int, square: np.float32) -> None:
+    group = np.uint32(panel) // np.uint32(span)
+    distance = min(np.sqrt(max(square, np.float32(0))), np.float32(FAR)) * DOWN
     table[group, row] = min(table[group, row], distance)
+
+
+@helper
+def _drop_beaten_rivals(
+    panels: Panels, labels: np.ndarray, table: np.ndarray, span: int, scratch: Scratch, size: int
+) -> int:
+    """Drop rivals that a lower limit has since ruled out, and list the rows still in doubt."""
+    count = 0
+    for position in range(_rows_with_rivals(scratch, size)):
+        row = scratch.doubtful[position]
+        entry, kept, n_kept = np.int64(scratch.last_rivals[row]), -1, 0
+        while entry >= 0:
+            before, lower = scratch.rivals_before[entry], scratch.rival_lower[entry]
+            if lower > scratch.limits[row]:
+                _bound_loser(table, span, scratch.rival_panels[entry], row, lower)
+            else:
+                n_kept += count_bits(scratch.rival_lanes[entry])
+                scratch.rivals_before[entry], kept = kept, entry
+            entry = before
+        if n_kept == 1 and scratch.own_slots[row] < 0:
+            slot = scratch.rival_panels[kept] * PANEL + lowest_bit(scratch.rival_lanes[kept])
+            scratch.own_slots[row], labels[row], kept = slot, panels.center_at[slot], -1
+        scratch.last_rivals[row], scratch.doubtful[count] = kept, row
+        count += kept >= 0
+        scratch.counts[WASTED] += max(n_kept - 2, 0)
+    return count
 
 
 @helper
 def _settle(
     source: Source, unit: float, centers: np.ndarray, panels: Panels, labels: np.ndarray,
-    table: np.ndarray, group_size: int, scratch: Scratch, first: int, size: int,
+    table: np.ndarray, span: int, scratch: Scratch, first: int, size: int,
 ) -> None:  # fmt: skip
     """Give each row that has rivals its nearest centre, and empty the lists."""
-    count = 0
-    for position in range(_rows_with_rivals(scratch, size)):
-        row = scratch.doubtful[position]
-        rival, kept, n_kept = scratch.last_rival[row], -1, 0
-        while rival >= 0:
-            before = scratch.rival_before[rival]
-            if scratch.rival_lower[rival] > scratch.limits[row]:
-                slot = scratch.rival_slots[rival]
-                _bound_loser(table, group_size, slot, row, np.float64(scratch.rival_lower[rival]))
-            else:
-                scratch.rival_before[rival], kept, n_kept = kept, rival, n_kept + 1
-            rival = before
-        if n_kept == 1 and scratch.own_slots[row] < 0:
-            scratch.own_slots[row] = scratch.rival_slots[kept]
-            labels[first + row] = panels.center_at[scratch.rival_slots[kept]]
-            kept = -1
-        scratch.last_rival[row], scratch.doubtful[count] = kept, row
-        count += kept >= 0
-        scratch.counts[WASTED] += max(n_kept - 2, 0)
+    count = _drop_beaten_rivals(panels, labels[first:], table, span, scratch, size)
+    ahead = 1 + 256 // (source.width + 32)
     for position in range(count):
         row = scratch.doubtful[position]
-        prefetch_row(source, first + scratch.doubtful[min(position + 2, count - 1)])
+        prefetch_row(source, first + scratch.doubtful[min(position + ahead, count - 1)])
         read_row(source, first + row, scratch.values)
-        rival, slot = scratch.last_rival[row], scratch.own_slots[row]
-        best, best_slot, best_square = -1, -1, np.inf
-        while True:
-            if slot >= 0:
+        best, best_slot, least = -1, np.int64(scratch.own_slots[row]), np.inf
+        if best_slot >= 0:
+            best = labels[first + row]
+            least = squared_distance(scratch.values, centers[best], source.width)
+        entry = scratch.last_rivals[row]
+        while entry >= 0:
+            lanes = np.int64(scratch.rival_lanes[entry])
+            while lanes:
+                slot = scratch.rival_panels[entry] * PANEL + lowest_bit(lanes)
+                lanes &= lanes - 1
                 center = panels.center_at[slot]
                 square = squared_distance(scratch.values, centers[center], source.width)
-                wins = (square < best_square) | (square == best_square) & (center < best)
-                if best >= 0:
-                    loser = best_slot if wins else slot
-                    _bound_loser(
-                        table, group_size, loser, row, max(square, best_square) * unit * unit
-                    )
-                if wins | (best < 0):
-                    best, best_slot, best_square = center, slot, square
-            if rival < 0:
-                break
-            slot, rival = scratch.rival_slots[rival], scratch.rival_before[rival]
+                wins = (square < least) | (square == least) & (center < best) | (best < 0)
+                loser, lost = best_slot if wins else slot, max(square, least) * unit * unit
+                _bound_loser(table, span, max(loser, 0) // PANEL, row, np.float32(lost))
+                best, best_slot, least = (
+                    (center, slot, square) if wins else (best, best_slot, least)
+                )
+            entry = scratch.rivals_before[entry]
         labels[first + row], scratch.own_slots[row] = best, best_slot
-        scratch.limits[row] = np.float32(best_square * unit * unit + 1e-30) * UP
-        scratch.last_rival[row] = -1
+        scratch.limits[row] = np.float32(least * unit * unit + TINY_SQUARE) * UP
+        scratch.last_rivals[row] = -1
+
+
+@helper
+def _begin_block(
+    panels: Panels, labels: np.ndarray, bounds: Bounds, scratch: Scratch, first: int, size: int
+) -> None:
+    for row in range(size):
+        label, limit = labels[first + row], np.float32(np.inf)
+        scratch.own_slots[row] = panels.slot_of[np.uint32(label)] if label >= 0 else label
+        if label >= 0 and len(bounds.lower_bounds):
+            upper = bounds.upper_bounds[first + row] + bounds.center_drifts[np.uint32(label)]
+            limit = upper * upper * UP
+        scratch.limits[row] = np.float32(-1) if label == RETIRED else limit
+        scratch.old_labels[row], scratch.staged[row] = label, 0
+    for row in range(size, min(size + LANES, BLOCK)):
+        scratch.limits[row] = -1
+
+
+@helper
+def _stage_rows(
+    source: Source, frame: Frame, sketch: Sketch, scratch: Scratch, first: int, count: int
+) -> None:
+    for position in range(count):
+        row = scratch.rows[position]
+        if not scratch.staged[row]:
+            prefetch_row(source, first + scratch.rows[position + 4])
+            scratch.counts[WILD] += stage_row(
+                source, frame, sketch, first + row, row, scratch.values
+            )
+            scratch.staged[row] = 1
+
+
+@helper
+def _end_block(
+    labels: np.ndarray,
+    bounds: Bounds,
+    moves: Moves,
+    scratch: Scratch,
+    start: int,
+    first: int,
+    size: int,
+) -> None:
+    upper_bounds, block_labels = bounds.upper_bounds[first:], labels[first:]
+    for row in range(size if len(bounds.lower_bounds) else 0):
+        upper_bounds[row] = np.sqrt(scratch.limits[row]) * UP
+    n_moves = start + scratch.counts[MOVED]
+    for row in range(size):
+        n_moves = note_move(moves, n_moves, first + row, scratch.old_labels[row], block_labels[row])
+    scratch.counts[MOVED] = n_moves - start
 
 
 @kernel
@@ -211,79 +288,48 @@ def search_tiles(
     panels: Panels,
     labels: I32_1D,
     bounds: Bounds,
+    moves: Moves,
     scratch: Scratch,
     start: int,
     stop: int,
 ) -> int:
-    """Update `labels`, where -1 is none yet, and `bounds`. `start` begins a block.
+    """Update `labels` and `bounds`. `start` begins a block.
 
     Returns the row that it stopped at: before `stop` when 8-bit codes rule out too little.
     """
     n_panels, remembers = len(panels.words), len(bounds.lower_bounds) > 0
     span = bounds.panels_per_group if remembers else n_panels
     for first in range(start, stop, BLOCK):
-        size = min(BLOCK, stop - first)
-        base = first if sketch.stored else 0
+        size, base = min(BLOCK, stop - first), first if sketch.stored else 0
         table = bounds.lower_bounds[first // BLOCK] if remembers else scratch.no_bounds
-        for row in range(size):
-            label = labels[first + row]
-            scratch.own_slots[row] = panels.slot_of[np.uint32(label)] if label >= 0 else -1
-            limit = np.float32(np.inf)
-            if remembers:
-                upper = bounds.upper_bounds[first + row] + bounds.center_drifts[max(label, 0)]
-                limit = upper * upper * UP
-            scratch.limits[row], scratch.staged[row] = limit, 0
-        for row in range(size, min(size + LANES, BLOCK)):
-            scratch.limits[row] = -1
+        _begin_block(panels, labels, bounds, scratch, first, size)
         n_rivals = 0
         for group in range(len(table)):
             drift = bounds.group_drifts[group] if remembers else np.float32(np.inf)
             count = _select_rows(table[group], drift, scratch.limits, size, scratch.rows)
-            for position in range(0 if sketch.stored else count):
-                row = scratch.rows[position]
-                if not scratch.staged[row]:
-                    scratch.staged[row] = 1
-                    scratch.counts[WILD] += stage_row(
-                        source, frame, sketch, first + row, row, scratch.values
-                    )
+            if not sketch.stored:
+                _stage_rows(source, frame, sketch, scratch, first, count)
             for panel in range(group * span, min((group + 1) * span, n_panels)):
-                n_lanes = min(PANEL, len(centers) - panel * PANEL)
-                scratch.counts[SCORED] += count * n_lanes
+                scratch.counts[SCORED] += count * min(PANEL, len(centers) - panel * PANEL)
                 for run in range(0, count, RUN):
                     rows, length = scratch.rows[run:], min(RUN, count - run)
                     score_rows(
                         frame.form, sketch, base, rows, length, panels, panel,
                         scratch.lower, scratch.least,
                     )  # fmt: skip
-                    for position in range(_find_hits(scratch, rows, length, table[group])):
-                        hit = scratch.hits[position]
-                        row = rows[hit]
-                        rivals = _take_hit(
-                            frame.form, sketch, base, row, scratch.lower[hit],
-                            panels.terms[panel], scratch.limits, table[group],
-                        )  # fmt: skip
-                        own_lane = scratch.own_slots[row] - panel * PANEL
-                        rivals &= (1 << n_lanes) - 1
-                        rivals &= ~((own_lane // PANEL == 0) << own_lane % PANEL)
-                        while rivals:
-                            lane = lowest_bit(rivals)
-                            rivals &= rivals - 1
-                            scratch.rival_slots[n_rivals] = panel * PANEL + lane
-                            scratch.rival_lower[n_rivals] = scratch.lower[hit, lane]
-                            scratch.rival_before[n_rivals] = scratch.last_rival[row]
-                            scratch.last_rival[row] = n_rivals
-                            n_rivals += 1
-                    if n_rivals > MAX_RIVALS - RUN * PANEL:
+                    n_hits = _find_hits(scratch, rows, length, table[group], run)
+                    n_rivals = _take_hits(
+                        frame.form, sketch, base, rows, n_hits, panels, panel,
+                        table[group], scratch, n_rivals,
+                    )  # fmt: skip
+                    if n_rivals >= MAX_RIVALS - RUN:
                         _settle(
-                            source, frame.unit, centers, panels, labels, table, span * PANEL,
+                            source, frame.unit, centers, panels, labels, table, span,
                             scratch, first, size,
                         )  # fmt: skip
                         n_rivals = 0
-        _settle(
-            source, frame.unit, centers, panels, labels, table, span * PANEL, scratch, first, size
-        )
-        for row in range(size if remembers else 0):
-            bounds.upper_bounds[first + row] = np.sqrt(scratch.limits[row]) * UP
-        if codes_fail(frame.form, scratch.counts):
+        _settle(source, frame.unit, centers, panels, labels, table, span, scratch, first, size)
+        _end_block(labels, bounds, moves, scratch, start, first, size)
+        if frame.form != FLOATS and is_wasteful(scratch.counts):
             return first + size
     return stop

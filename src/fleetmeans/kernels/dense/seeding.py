@@ -36,7 +36,7 @@ _AHEAD = 6
 class SeedScratch(NamedTuple):
     values: F64_1D  # (width,)
     seed: F64_1D  # (width,)
-    counting: U32_1D  # (BLOCK,) counting up from 0
+    counting: U32_1D  # (BLOCK + LIST_PADDING,) counting up from 0
     rows: U32_1D  # (BLOCK + LANES,)
     lower: F32_2D  # (RUN, PANEL)
     least: F32_1D  # (RUN,)

@@ -1,5 +1,6 @@
 """Reading rows of any real dtype and layout as float64."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,10 +20,11 @@ from ..vectors import (
     cases,
     emitted,
     loop,
+    maximum,
     minimum,
+    pack,
     select,
     sweep,
-    when,
 )
 
 # Each dtype's storage type. The first few have a vector loop for contiguous rows.
@@ -80,6 +82,8 @@ def _read_strided(source: Any, row: Value, values: Memory) -> None:
     for kind in cases(source.kind, len(_NAMES)):
         for column in loop(0, source.width):
             stored = Memory.at(first + column * source.column_stride, _STORAGE[_NAMES[kind]])
+            # In column order, each column is a stream, and hardware follows only a few streams.
+            (stored.view(I8) + 2 * CACHE_LINE).prefetch()
             values[column] = _widened(stored[0], _NAMES[kind])
 
 
@@ -102,12 +106,32 @@ def read_row(source: Source, row: int, values: np.ndarray) -> None:
         _read_any(source, row, values)
 
 
-@emitted()
-def prefetch_row(source: Any, row: Value) -> None:
-    with when(source.contiguous):
-        stored = Memory.at(source.address + row * source.row_stride, I8)
-        for offset in loop(0, minimum(source.width * source.column_stride, 4096), CACHE_LINE):
-            (stored + offset).prefetch()
+def prefetch_values(source: Any, row: Value) -> None:
+    first = source.address + row * source.row_stride
+    stride = maximum(source.column_stride, source.column_stride * -1)
+    for columns_a_line in cases((stride < CACHE_LINE).to(I64, signed=False), 2):
+        if columns_a_line:
+            for offset in loop(0, minimum(source.width * stride, 4096), CACHE_LINE):
+                Memory.at(first + offset, I8).prefetch()
+        else:
+            for column in loop(0, minimum(source.width, 256)):
+                Memory.at(first + column * source.column_stride, I8).prefetch()
+
+
+prefetch_row = emitted()(prefetch_values)
+
+N_GATHERED = 3  # `gather_columns` reads this many of the kinds.
+
+
+def gather_columns(source: Any, rows: list[Value]) -> Iterator[tuple[Value, Value]]:
+    """Visit the columns of some rows as (column, float64 vector with a lane for each row)."""
+    offsets = [row * source.row_stride for row in rows]
+    for kind in cases(source.kind, N_GATHERED):
+        storage = _STORAGE[_NAMES[kind]]
+        for column in loop(0, source.width):
+            stored = Memory.at(source.address + column * source.column_stride, I8)
+            values = pack([(stored + offset).view(storage)[0] for offset in offsets])
+            yield column, _widened(values, _NAMES[kind])
 
 
 @kernel

@@ -5,32 +5,13 @@ import numpy as np
 from ..arithmetic import add_scaled, normalise, squared_distance
 from ..arrays import F64_1D, F64_2D, I32_1D, I64_1D
 from ..jit import inlined, kernel
-from ..vectors import Fold, Memory, Value, emitted, sweep
+from ..vectors import Fold, Memory, Value, emitted, prefetch, sweep
 from .source import Source, prefetch_row, read_row
 
 # A cluster's row of `totals` is its sum of rows, then these. COUNT is a whole number, so exact.
 # CHURN is the weight that has left, counting more for a row the farther out it lies.
 WEIGHT, COUNT, CHURN = range(3)
 N_TALLIES = 3
-_AHEAD = 4
-
-
-@kernel
-def list_moves(
-    before: I32_1D, labels: I32_1D, rows: I64_1D, old_labels: I32_1D, start: int, stop: int
-) -> int:
-    """List the rows whose label differs from `before`, which begins at row `start`."""
-    count, after = 0, labels[start:stop]
-    for first in range(0, stop - start, 16):
-        for row in range(0 if _same(before, after, first) else min(16, stop - start - first)):
-            rows[count], old_labels[count] = start + first + row, before[first + row]
-            count += before[first + row] != after[first + row]
-    return count
-
-
-@emitted("boolean")
-def _same(left: Memory, right: Memory, first: Value) -> Value:
-    return (~left.load(first, 16).equals(right.load(first, 16))).bits().equals(0)
 
 
 @inlined
@@ -61,13 +42,15 @@ def move_rows(
     With no `rows`, move i is of row i. With no `old_labels`, rows leave no cluster.
     """
     width, n_mine = source.width, np.uint64(stop_cluster - first_cluster)
+    ahead = 2 + 256 // (width + 6)  # Enough rows to cover the wait for memory.
     for move in range(start, stop):
         row = rows[move] if len(rows) else move
         new, old = labels[row], old_labels[move] if len(old_labels) else -1
-        if len(rows) and move + _AHEAD < stop:
-            coming = rows[move + _AHEAD]
-            if np.uint64(labels[coming] - first_cluster) < n_mine:
+        if len(rows) and move + ahead < stop:
+            coming = rows[move + ahead]
+            if ahead > 8 or np.uint64(labels[coming] - first_cluster) < n_mine:
                 prefetch_row(source, coming)
+                prefetch(labels, coming)
         joins = np.uint64(new - first_cluster) < n_mine
         leaves = np.uint64(old - first_cluster) < n_mine
         weight = weights[row] if len(weights) else 1.0

@@ -4,6 +4,7 @@ It is written once. Only the integer dot step and the share of it that fits in r
 on the processor. Distances are in the frame's units.
 """
 
+from collections.abc import Iterator
 from typing import Any
 
 from .. import processor
@@ -29,6 +30,7 @@ from .panels import C_ERROR, C_NORM, C_OFFSET, C_SCALE, C_SPREAD, C_START, PANEL
 
 TILE_ROWS = 8
 LANES = 16
+LIST_PADDING = 3 * TILE_ROWS
 
 
 def _integer_dot(total: Value, row_word: Value, center_words: Value) -> Value:
@@ -69,24 +71,30 @@ def _lower_bound(total: Value, row_terms: Memory, terms: Memory, lane: int) -> V
     return multiply_add(error, row_terms[NORM], multiply_add(norm, row_terms[ERROR], score))
 
 
-def upper_bounds(lower: Value, form: Value, sketch: Any, at: Value, terms: Memory) -> Value:
+def upper_bounds(is_floats: int, lower: Value, sketch: Any, at: Value, terms: Memory) -> Value:
     """The upper bounds that go with one row's PANEL lower bounds; NaN where there is none."""
-    upper = Variable(lower + terms[C_SPREAD].load(0, PANEL))
-    for is_floats in cases(form.equals(FLOATS).to(I32, signed=False), 2):
-        if is_floats:
-            doubt = _float_doubt(sketch.words.shape[1])
-            upper.value *= (doubt + 1) / (doubt * -1 + 1)
-        else:
-            row = sketch.terms[at]
-            slack = multiply_add(
-                terms[C_NORM].load(0, PANEL), row[ERROR], terms[C_ERROR].load(0, PANEL) * row[NORM]
-            )
-            upper.value = multiply_add(slack, -2, upper.value + row[OFFSET] * (3 * ROUNDING))
-    return upper.value
+    upper = lower + terms[C_SPREAD].load(0, PANEL)
+    if is_floats:
+        doubt = _float_doubt(sketch.words.shape[1])
+        return upper * ((doubt + 1) / (doubt * -1 + 1))
+    row, norms, errors = (
+        sketch.terms[at],
+        terms[C_NORM].load(0, PANEL),
+        terms[C_ERROR].load(0, PANEL),
+    )
+    upper = multiply_add(norms, row[ERROR] * -2, upper + row[OFFSET] * (3 * ROUNDING))
+    return multiply_add(errors, row[NORM] * -2, upper)
 
 
-def _least_of_each(vectors: list[Value]) -> Value:
+def each_tile(form: Value) -> Iterator[int]:
+    """Yield 0 to emit the code for 8-bit forms, then 1 for floats."""
+    return cases(form.equals(FLOATS).to(I32, signed=False), 2)
+
+
+def least_of_each(vectors: list[Value]) -> Value:
     """Each vector's least lane, folding them together so that no shuffle is half empty."""
+    while vectors[0].lanes > LANES:
+        vectors = [minimum(*vector.split(vector.lanes // 2)) for vector in vectors]
     run = LANES
     while len(vectors) > 1 or run > 1:
         run //= 2
@@ -99,7 +107,7 @@ def _least_of_each(vectors: list[Value]) -> Value:
 
 
 def _tile(
-    is_floats: bool, sketch: Any, rows: list[Value], panel: Memory, terms: Memory, lanes: range
+    is_floats: int, sketch: Any, rows: list[Value], panel: Memory, terms: Memory, lanes: range
 ) -> list[list[Value]]:
     n_words = sketch.words.shape[1]
     row_words = [sketch.words[row] for row in rows]
@@ -141,6 +149,8 @@ def score_rows(
 ) -> None:
     """Score the sketch's rows `base + rows[:count]`, a list padded to whole tiles with valid rows.
 
+    Rows up to LIST_PADDING places after that are prefetched.
+
     Writes `lower` (count, PANEL) and each row's `least` (count,), both to whole tiles.
     """
     words, terms = panels.words[panel] + 0, panels.terms[panel]
@@ -148,15 +158,20 @@ def score_rows(
     vectors = processor.CURRENT.registers // 2 * processor.CURRENT.lanes // LANES
     n_rows = TILE_ROWS if vectors >= 16 else TILE_ROWS // 2
     n_lanes = PANEL if vectors >= 16 else LANES
-    for is_floats in cases(form.equals(FLOATS).to(I32, signed=False), 2):
+    for is_floats in each_tile(form):
         for first in loop(0, count, n_rows):
             at = [base + rows[first + r].to(base.kind, signed=False) for r in range(n_rows)]
+            for r in range(n_rows):
+                coming = base + rows[first + 2 * n_rows + r].to(base.kind, signed=False)
+                for line in (0, LANES):
+                    (sketch.words[coming] + line).prefetch()
+                sketch.terms[coming].prefetch()
             folded: list[Value] = []
             for first_lane in range(0, PANEL, n_lanes):
                 lanes = range(first_lane, first_lane + n_lanes, LANES)
-                bounds = _tile(bool(is_floats), sketch, at, words, terms, lanes)
+                bounds = _tile(is_floats, sketch, at, words, terms, lanes)
                 for r, row_bounds in enumerate(bounds):
                     for lane, bound in zip(lanes, row_bounds, strict=True):
                         (lower + (first + r) * PANEL)[lane] = bound
                         folded[r : r + 1] = [minimum(bound, folded[r]) if lane else bound]
-            least[first] = _least_of_each(folded)
+            least[first] = least_of_each(folded)

@@ -1,0 +1,6 @@
+"""Every case, by the table of the docs that it belongs to."""
+
+from . import dense, processes
+
+SUITES = {**dense.SUITES, **processes.SUITES}
+CASES = {case.name: case for cases in SUITES.values() for case in cases}

@@ -1,0 +1,24 @@
+import sys
+from types import SimpleNamespace
+
+import pytest
+
+from fleetmeans.cli.app import main
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch, capsys):
+    """Runs `fleetmeans` in this process, in an empty folder."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(line):
+        monkeypatch.setattr(sys, "argv", ["fleetmeans", *line.split()])
+        with pytest.raises(SystemExit) as exit:
+            main()
+        out, err = capsys.readouterr()
+        code = exit.value.code
+        return SimpleNamespace(
+            failed=bool(code), out=out, err=err + (code if isinstance(code, str) else "")
+        )
+
+    return run
