@@ -80,10 +80,11 @@ def _lloyd(data, k, suffix="", title="", **options):
     contenders["FAISS"] = partial(_faiss, k)
     if data in ("fashion", "sift", "xlmr") and not suffix:
         contenders["SuperKMeans"] = partial(_superkmeans, k)
+    load = partial(datasets.load, data)
     if suffix:
         del contenders["intelex"]  # It has no switch that holds it to AVX2.
     return Case(
-        f"lloyd-{data}{suffix}", f"{data}, k={k:,}{title}", partial(datasets.load, data), contenders,
+        f"lloyd-{data}{suffix}", f"{data}, k={k:,}{title}", load, contenders,
         model_inertia, approximate=("SuperKMeans",), audit=audit_labels, **options,
     )  # fmt: skip
 
@@ -105,6 +106,10 @@ def _default_fit(data, k, names=(US, "scikit-learn"), **options):
 def _seeding(name, X):
     plusplus = library(name).kmeans_plusplus
     return lambda seed: plusplus(X, 1024, random_state=seed)[0]
+
+
+def _inertia_after_lloyd(X, seeds):
+    return model_inertia(X, library(US).KMeans(len(seeds), init=seeds).fit(X))
 
 
 def _predicting(name, n_rows, X):
@@ -136,15 +141,16 @@ SUITES = {
     ],
     "defaults": [
         _default_fit("fashion", 256, audit=audit_fit),
-        _default_fit("sift", 1024, audit=audit_fit, seeds=5),
+        _default_fit("sift", 1024, audit=audit_fit),
         _default_fit("xlmr", 1024, audit=audit_fit),
         _default_fit("pixels", 64, audit=audit_fit, seeds=5),
         Case(
             "seeding-sift",
-            "`kmeans_plusplus` on sift, k=1,024",
+            "`kmeans_plusplus` on sift, k=1,024, 5 seeds; objective after Lloyd",
             partial(datasets.load, "sift"),
             {name: partial(_seeding, name) for name in (US, "scikit-learn")},
-            inertia,
+            _inertia_after_lloyd,
+            seeds=5,
         ),
     ],
     "small": [

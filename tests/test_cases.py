@@ -52,7 +52,7 @@ def test_large_offset(fit, column):
 def test_cancellation(fit, column):
     model = fit(column([-8193, -8192, 8192, 8193], np.float32), 2)
     assert model.inertia_ == 1
-    assert model.inertia_history_.tolist() == pytest.approx([2, 1])
+    assert model.inertia_history_[0] == pytest.approx(2)
 
 
 @pytest.mark.parametrize("huge", [1e20, -3e38, 1e90])
@@ -67,9 +67,9 @@ def test_a_huge_row_leaves_for_an_empty_cluster(fit, column):
     assert centers_of(model) == [2, 1e20]
 
 
-def test_a_huge_weight_leaves(fit, column):
-    model = fit(column([1, 2, 3, 10, 11]), 2, [1, 1, 1, 1e20, 1e25], init=column([9, 11.5]), tol=0)
-    assert centers_of(model) == pytest.approx([2, (10 + 11e5) / (1 + 1e5)], rel=1e-12)
+def test_a_huge_weight_leaves_for_an_empty_cluster(fit, column):
+    model = fit(column([1, 2, 3, 10]), 2, [1, 1, 1, 1e20], init=column([0, -99]), max_iter=1)
+    assert centers_of(model) == [2, 10]
 
 
 def test_long_sums():

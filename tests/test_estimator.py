@@ -1,6 +1,7 @@
 """The estimator's surface, and its agreement with scikit-learn."""
 
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -119,6 +120,24 @@ def test_centres_can_be_given_assigned_and_edited():
     model.cluster_centers_ = np.array([[9], [7], [3]])
     assert model.predict([[4], [6]]).tolist() == [2, 1]
     assert model.fit([[1], [2], [8]]).cluster_centers_.tolist() == [[1.5], [8]]
+
+
+@pytest.mark.parametrize("hold", [lambda c: c, lambda c: c[:], lambda c: np.asarray(memoryview(c))])
+def test_edits_through_a_kept_reference_are_seen(hold):
+    model = KMeans(2, init=[[0], [10]]).fit([[0], [10]])
+    kept = hold(model.cluster_centers_)
+    assert [model.predict([[4]])[0] for _ in range(2)] == [0, 0]
+    kept[1] = 5
+    del kept
+    assert [model.predict([[4]])[0] for _ in range(2)] == [1, 1]
+
+
+def test_threads_share_a_model():
+    rows = sample("blobs", 3000, 40)
+    model = KMeans(100, random_state=0).fit(rows)
+    with ThreadPoolExecutor(4) as pool:
+        parts = pool.map(model.predict, np.split(rows, [*range(1, 500), *range(500, 3000, 100)]))
+    np.testing.assert_array_equal(np.concatenate(list(parts)), model.labels_)
 
 
 def test_verbose(capsys):

@@ -113,7 +113,9 @@ def test_values_that_overflow_float32_arithmetic(width, k):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize(("n_rows", "width", "top"), [(3, 9, 90), (1500, 5, 3), (1100, 50, 7)])
+@pytest.mark.parametrize(
+    ("n_rows", "width", "top"), [(1, 9, 2), (1, 30, 90), (3, 9, 90), (1500, 5, 3), (1100, 50, 7)]
+)
 def test_nearest_centres_and_distances(kind, n_rows, width, top):
     X, centers = np.split(sample(kind, n_rows + 90, width), [n_rows])
     model, expected = KMeans.from_centers(centers), squared_distances(X, centers)

@@ -1,5 +1,7 @@
 """Every dtype and layout gives one result, and bad input is named."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -37,7 +39,7 @@ def fitted(X, k):
 @pytest.mark.parametrize(("width", "k"), SHAPES)
 def test_dtypes(dtype, width, k):
     values = sample("signed bytes", 1500, width).astype(np.int64)
-    X = (values > 0 if dtype == "?" else values).astype(dtype)  # Unsigned types wrap to their top.
+    X = (values > 0 if dtype == "?" else values).astype(dtype)  # Unsigned types wrap.
     (model, answers), (wide, expected) = fitted(X, k), fitted(X.astype(np.float64), k)
     assert model.cluster_centers_.dtype == (np.float32 if "f4" in dtype else np.float64)
     np.testing.assert_allclose(model.cluster_centers_, wide.cluster_centers_, rtol=1e-7)
@@ -162,7 +164,9 @@ def test_bad_weights(weights, message):
     ],
 )  # fmt: skip
 def test_bad_parameters(name, value):
-    with pytest.raises(ValueError, match=f"The '{name}' parameter must be .* Got {value!r}"):
+    with pytest.raises(
+        ValueError, match=f"The '{name}' parameter must be .* Got {re.escape(repr(value))}"
+    ):
         KMeans(**{name: value}).fit(X)
 
 

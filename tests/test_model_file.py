@@ -25,7 +25,8 @@ def test_round_trip(tmp_path, init):
     loaded = fleetmeans.load(tmp_path / "model")
     assert loaded.cluster_centers_.dtype == np.float32
     np.testing.assert_array_equal(loaded.predict(frame), model.labels_)
-    del model.labels_
+    np.testing.assert_array_equal(loaded.cluster_centers_, model.cluster_centers_)
+    del model.labels_, model._centers, loaded._centers
     np.testing.assert_equal(vars(loaded), vars(model))
 
 

@@ -41,7 +41,8 @@ def test_only_the_first_fit_compiles(tmp_path):
 
     assert stderr_of("KMeans(2).fit(np.eye(3))").count("is compiling") == 1
     other_work = (
-        "X = np.random.rand(9000, 50).astype('f2'); KMeans(9, algorithm='elkan', max_iter=2).fit(X);"
+        "X = np.random.rand(9000, 50).astype('f2');"
+        "KMeans(9, algorithm='elkan', max_iter=2).fit(X);"
         "m = KMeans(99, metric='cosine', max_iter=2).fit(X); m.assign(X, 3); m.transform(X)"
     )
     assert stderr_of(other_work) == ""

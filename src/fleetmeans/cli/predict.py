@@ -30,10 +30,13 @@ def predict(
     with naming_file(model):
         check_parameters(metric=metric)
 
-    from ..data.factory import queries_for
+    from ..data.centers import Centers
+    from ..data.checks import as_matrix, check_width
 
     with naming_file(path):
-        nearest, squares = queries_for(X, centers, metric, threads).nearest(1)
+        rows = as_matrix(X)
+        check_width(rows, centers.shape[1])
+        nearest, squares = Centers(centers).finder(metric).nearest(rows, 1, threads)
     if labels:
         write_files({labels: npy_writer(nearest[:, 0])})
     seconds, inertia = time.perf_counter() - began, float(squares.sum())

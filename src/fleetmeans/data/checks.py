@@ -32,6 +32,11 @@ def as_matrix(values: Any, name: str = "X") -> np.ndarray:
     return matrix
 
 
+def check_width(rows: Any, width: int) -> None:
+    if rows.shape[1] != width:
+        raise ValueError(f"X has {rows.shape[1]} columns, but the model has {width}.")
+
+
 def check_values(matrix: np.ndarray, name: str = "X", start: int = 0) -> None:
     """Raise for the first value from row `start` on that is NaN, infinite or too large."""
     if matrix.dtype.kind != "f":

@@ -1,6 +1,6 @@
 """What the algorithms ask of rows. Labels and bounds stay behind this interface."""
 
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -79,13 +79,15 @@ class Rows(Protocol):
     ) -> Partition: ...
 
 
-class Queries(Protocol):
-    """Rows and a model's centres."""
+class Finder(Protocol):
+    """A model's centres, prepared for queries. `X` is checked but for its values."""
 
-    def labels(self) -> np.ndarray: ...
+    width: int
 
-    def nearest(self, top: int) -> tuple[np.ndarray, np.ndarray]:
+    def labels(self, X: Any, n_threads: int | None) -> np.ndarray: ...
+
+    def nearest(self, X: Any, top: int, n_threads: int | None) -> tuple[np.ndarray, np.ndarray]:
         """The `top` nearest centres and their squared distances, each of shape (rows, top)."""
 
-    def distances(self) -> np.ndarray:
+    def distances(self, X: Any, n_threads: int | None) -> np.ndarray:
         """From each row to each centre."""

@@ -19,19 +19,37 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 from ..algorithms.lloyd import Clustering
 from ..algorithms.progress import SILENT, PrintedProgress, Progress
 from ..algorithms.settings import Settings, check_parameters
-from ..data.checks import as_centers, as_weights
-from ..data.factory import queries_for
-from ..data.interface import Queries
+from ..data.centers import Centers
+from ..data.checks import as_centers, as_matrix, as_weights, check_width
+from ..data.interface import Finder
 from ..io.atomic import write_files
 from ..io.model import Model
+from ..kernels.dense.source import KINDS
 
 
 def as_array(X: Any, estimator: Any = None) -> Any:
     """A data frame or nested lists as an array of their own dtype. Values are checked later."""
-    is_array = isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind in "biuf"
-    if is_array and X.size:
+    if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype in KINDS:
         return X
-    return check_array(X, ensure_all_finite=False, estimator=estimator, input_name="X")
+    try:
+        is_masked = isinstance(X, np.ma.MaskedArray)
+        checked = X if is_masked else check_array(X, ensure_all_finite=False, estimator=estimator)
+    except ValueError:
+        _locate_text(X)
+        raise
+    return as_matrix(checked)
+
+
+def _locate_text(X: Any) -> None:
+    """Raise for the first cell of a data frame that is no number, if there is one."""
+    for name in getattr(X, "columns", ()):
+        column = np.asarray(X[name])
+        for row, cell in enumerate(column if column.dtype.kind in "OU" else ()):
+            try:
+                float(np.nan if cell is None else cell)
+            except (TypeError, ValueError):
+                where = f"at row {row}, column {name!r}"
+                raise ValueError(f"X contains {cell!r}, which is not a number, {where}.") from None
 
 
 class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
@@ -42,9 +60,21 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
     metric: str
     n_threads: int | None
     verbose: int
-    cluster_centers_: np.ndarray
     labels_: np.ndarray
     n_features_in_: int
+
+    @property
+    def cluster_centers_(self) -> np.ndarray:
+        """The centres, of shape (clusters, columns). They may be replaced, or edited in place."""
+        if not self.__sklearn_is_fitted__():
+            raise AttributeError(
+                f"{type(self).__name__} has no cluster_centers_ until it is fitted"
+            )
+        return self._centers.lend()
+
+    @cluster_centers_.setter
+    def cluster_centers_(self, centers: Any) -> None:
+        self._centers = Centers(centers)
 
     @classmethod
     def from_centers(cls, centers: Any, **parameters: Any) -> Self:
@@ -65,11 +95,13 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
 
     def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> np.ndarray:
         """Fit, and return `transform(X)`."""
-        return self.fit(X, sample_weight=sample_weight)._queries(X).distances()
+        finder, rows = self.fit(X, sample_weight=sample_weight)._query(X)
+        return finder.distances(rows, self.n_threads)
 
     def predict(self, X: Any) -> np.ndarray:
         """Each row's nearest centre, as int32. Equal distances go to the lowest index."""
-        return self._queries(X).labels()
+        finder, rows = self._query(X)
+        return finder.labels(rows, self.n_threads)
 
     def assign(self, X: Any, top: int = 1) -> tuple[np.ndarray, np.ndarray]:
         """Each row's `top` nearest centres, nearest first, and the squared distances to them.
@@ -77,18 +109,19 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         Both have shape (rows, top), and are int32 and float64.
         """
         check_parameters(top=top)
-        queries = self._queries(X)
+        finder, rows = self._query(X)
         if top > self._n_features_out:
             raise ValueError(f"top={top} is more than the {self._n_features_out} centres.")
-        return queries.nearest(int(top))
+        return finder.nearest(rows, int(top), self.n_threads)
 
     def transform(self, X: Any) -> np.ndarray:
         """The Euclidean distance from each row to each centre, of shape (rows, clusters)."""
-        return self._queries(X).distances()
+        finder, rows = self._query(X)
+        return finder.distances(rows, self.n_threads)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the inertia of `X`."""
-        squares = self._queries(X).nearest(1)[1][:, 0]
+        squares = self.assign(X)[1][:, 0]
         weights = as_weights(sample_weight, len(squares))
         return -float((squares if weights is None else squares * weights).sum())
 
@@ -111,10 +144,10 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
 
     @property
     def _n_features_out(self) -> int:
-        return len(self.cluster_centers_)
+        return self._centers.shape[0]
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "cluster_centers_")
+        return "_centers" in self.__dict__
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -143,17 +176,16 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         if message := result.unused_centers_warning():
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
 
-    def _like_training_rows(self, X: Any) -> Any:
-        array = as_array(X, self)
-        # scikit-learn's check takes longer than predicting one row, so call it only where it acts.
-        other_width = array.shape[1] != getattr(self, "n_features_in_", array.shape[1])
-        if other_width or array is not X or hasattr(self, "feature_names_in_"):
-            validate_data(self, X, reset=False, skip_check_array=True)
-        return array
-
-    def _queries(self, X: Any) -> Queries:
-        if not self.__sklearn_is_fitted__():
+    def _query(self, X: Any) -> tuple[Finder, Any]:
+        """The prepared centres, and `X` as rows that match them."""
+        fitted = self.__dict__
+        if "_centers" not in fitted:
             check_is_fitted(self)
-        check_parameters(metric=self.metric, n_threads=self.n_threads)
-        array = self._like_training_rows(X)
-        return queries_for(array, self.cluster_centers_, self.metric, self.n_threads)
+        if self.n_threads is not None:
+            check_parameters(n_threads=self.n_threads)
+        rows, finder = as_array(X, self), self._centers.finder(self.metric)
+        # scikit-learn's check takes far longer than assigning a row, so call it only where it acts.
+        if rows is not X or rows.shape[1] != finder.width or "feature_names_in_" in fitted:
+            validate_data(self, X, reset=False, skip_check_array=True)
+            check_width(rows, finder.width)
+        return finder, rows

@@ -47,7 +47,7 @@ def _parse(file: BinaryIO, size: int) -> Model:
         if sum(member.file_size for member in archive.infolist()) > size:
             raise ValueError("its members are compressed, or larger than the file")
         members = {
-            name.removesuffix(".npy"): np.lib.format.read_array(archive.open(name))
+            name.removesuffix(".npy"): np.array(np.lib.format.read_array(archive.open(name)))
             for name in archive.namelist()
         }
     header = json.loads(members.pop("header").tobytes())

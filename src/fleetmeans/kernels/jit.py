@@ -101,6 +101,12 @@ class Kernel:
             self._load_with_family()
         return self.dispatcher(*arguments)
 
+    def unchecked(self, *arguments: Any) -> Callable[..., Any]:
+        """Call once, and return an entry that saves microseconds by trusting these types."""
+        self(*arguments)
+        (compiled,) = self.dispatcher.overloads.values()
+        return compiled.entry_point
+
     def _load_with_family(self) -> None:
         notice = _CompileNotice()
         with _lock, event.install_listener("numba:compile", notice):

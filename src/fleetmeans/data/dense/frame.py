@@ -18,8 +18,8 @@ def spread_sample(n_rows: int, most: int) -> np.ndarray:
     return np.arange(0, n_rows, -(-n_rows // most))
 
 
-def choose_frame(points: np.ndarray, rows: np.ndarray) -> tuple[Frame, float]:
-    """A frame around the float64 `points` for encoding rows like `rows`.
+def choose_frame(points: np.ndarray, are_rows: bool = False) -> tuple[Frame, float]:
+    """A frame around the float64 `points`, which are centres or a sample of the rows.
 
     Also returns a short but common distance from its origin. Outliers affect neither.
     """
@@ -37,8 +37,9 @@ def choose_frame(points: np.ndarray, rows: np.ndarray) -> tuple[Frame, float]:
     width = len(origin)
     if not (NARROW < width <= _WIDEST_CODED and processor.CURRENT.center_levels):
         return Frame(FLOATS, unit, origin, origin), length
-    lowest = -128 if rows.min() < 0 else 0
-    if 2**-20 < unit < 2**20 and np.array_equal(rows, rows.round().clip(lowest, lowest + 255)):
+    lowest = -128 if points.min() < 0 else 0
+    are_bytes = are_rows and np.array_equal(points, points.round().clip(lowest, lowest + 255))
+    if are_bytes and unit < 2**20:
         origin = origin.round().clip(lowest, lowest + 255)
         return Frame(BYTES, unit, origin, origin - lowest), length
     return Frame(SCALED, unit, origin, np.full(width, 128.0)), length

@@ -12,11 +12,10 @@ from ...kernels.dense.direct import TABLE_CENTERS, TABLE_ROWS, measure_all, meas
 from ...kernels.dense.encoding import BLOCK
 from ...kernels.dense.panels import PANEL
 from ...kernels.dense.ranking import RANK_ROWS, RankScratch, rank_rows
-from ...kernels.dense.source import Source
 from ...kernels.dense.tile import LIST_PADDING
-from ..workers import PerWorker, Workers
+from ..workers import PerWorker
 from .encoded import NO_WEIGHTS, Matrix
-from .panels import PackedCenters
+from .panels import ALONE, PackedCenters
 from .searches import NO_MOVES, check_if_wild, choose_search
 
 
@@ -39,37 +38,43 @@ def own_inertia(
     return float(totals.sum())
 
 
-def nearest_labels(matrix: Matrix, centers: np.ndarray) -> np.ndarray:
-    search = choose_search(matrix, centers, "lloyd")
+def nearest_labels(matrix: Matrix, packed: PackedCenters) -> np.ndarray:
+    search = choose_search(matrix, packed, "lloyd")
     matrix.workers.run(partial(search.run, NO_MOVES), matrix.n_rows, search.row_cost, BLOCK)
     labels = search.labels[: matrix.n_rows]
     labels[matrix.zero_rows] = 0
     return labels
 
 
-def nearest_centers(matrix: Matrix, centers: np.ndarray, top: int) -> tuple[np.ndarray, np.ndarray]:
+def rank_scratch(n_centers: int, width: int) -> RankScratch:
+    n_panels = ceil_div(n_centers, PANEL)
+    return RankScratch(
+        values=aligned((width,), np.float64),
+        rows=np.arange(RANK_ROWS + LIST_PADDING, dtype=np.uint32),
+        lower=aligned((n_panels * RANK_ROWS, PANEL), np.float32),
+        least=np.empty((n_panels, RANK_ROWS), np.float32),
+        counts=np.zeros(N_COUNTS, np.int64),
+    )
+
+
+def nearest_centers(
+    matrix: Matrix, packed: PackedCenters, top: int
+) -> tuple[np.ndarray, np.ndarray]:
     """Each row's `top` nearest centres and squared distances, nearest first."""
-    squares = np.empty((matrix.n_rows, top))
+    centers, squares = packed.centers, np.empty((matrix.n_rows, top))
     if top == 1:
-        nearest = nearest_labels(matrix, centers)
+        nearest = nearest_labels(matrix, packed)
         own_inertia(matrix, centers, nearest, squares=squares[:, 0])
         return nearest[:, None], squares
     labels = np.empty((matrix.n_rows, top), np.int32)
-    packed, n_panels = PackedCenters(matrix, centers), ceil_div(len(centers), PANEL)
-    scratches = PerWorker(
-        lambda: RankScratch(
-            values=aligned((matrix.width,), np.float64),
-            rows=np.arange(RANK_ROWS + LIST_PADDING, dtype=np.uint32),
-            lower=aligned((n_panels, RANK_ROWS, PANEL), np.float32),
-            least=np.empty((n_panels, RANK_ROWS), np.float32),
-            counts=np.zeros(N_COUNTS, np.int64),
-        )
-    )
+    n_panels = len(packed.panels(matrix.encoding.frame, matrix.workers).words)
+    scratches = PerWorker(partial(rank_scratch, *centers.shape))
 
     def task(worker: int, start: int, stop: int) -> None:
         scratch = scratches[worker]
         while start < stop:
-            encoding, panels = packed.current()
+            encoding = matrix.encoding
+            panels = packed.panels(encoding.frame, ALONE)
             scratch.counts[:] = 0
             reached = rank_rows(
                 matrix.source, encoding.frame, encoding.sketch(worker), centers, panels,
@@ -84,28 +89,31 @@ def nearest_centers(matrix: Matrix, centers: np.ndarray, top: int) -> tuple[np.n
     return labels, squares
 
 
-def all_distances(
-    source: Source, centers: np.ndarray, dtype: np.dtype, workers: Workers
-) -> np.ndarray:
-    """The Euclidean distance from each row to each centre, computed in float64."""
-    n_centers, width = centers.shape
-    n_panels = ceil_div(n_centers, TABLE_CENTERS)
+def table_panels(centers: np.ndarray) -> np.ndarray:
+    """Centres laid out for `all_distances`."""
+    n_panels, width = ceil_div(len(centers), TABLE_CENTERS), centers.shape[1]
     padded = np.zeros((n_panels * TABLE_CENTERS, width))
-    padded[:n_centers] = centers
+    padded[: len(centers)] = centers
     panels = aligned((n_panels, width, TABLE_CENTERS), np.float64)
     panels[:] = padded.reshape(n_panels, TABLE_CENTERS, width).transpose(0, 2, 1)
-    distances = np.empty((source.n_rows, n_centers), dtype)
+    return panels.reshape(n_panels, -1)
+
+
+def all_distances(
+    matrix: Matrix, panels: np.ndarray, n_centers: int, dtype: np.dtype
+) -> np.ndarray:
+    """The Euclidean distance from each row to each centre, computed in float64."""
+    distances, padded = np.empty((matrix.n_rows, n_centers), dtype), len(panels) * TABLE_CENTERS
     # As many rows as keep their values and distances in the second-level cache.
-    step = (
-        ceil_div(min(source.n_rows, 65_536 // (width + len(padded)) + 1), TABLE_ROWS) * TABLE_ROWS
-    )
+    step = min(matrix.n_rows, 65_536 // (matrix.width + padded) + 1)
+    step = ceil_div(step, TABLE_ROWS) * TABLE_ROWS
 
     def task(_: int, start: int, stop: int) -> None:
-        part, values = aligned((step, len(padded)), np.float64), np.zeros((step, width))
+        part, values = aligned((step, padded), np.float64), np.zeros((step, matrix.width))
         for first in range(start, stop, step):
             last = min(first + step, stop)
-            measure_all(source, panels.reshape(n_panels, -1), part, values, first, last)
+            measure_all(matrix.source, panels, part, values, first, last)
             distances[first:last] = part[: last - first, :n_centers]
 
-    workers.run(task, source.n_rows, len(padded) * (1 + width / 40), TABLE_ROWS)
+    matrix.workers.run(task, matrix.n_rows, padded * (1 + matrix.width / 40), TABLE_ROWS)
     return distances

@@ -1,7 +1,5 @@
 """Packing centres into panels, and ordering them so that neighbours share a panel."""
 
-import threading
-
 import numpy as np
 
 from ...kernels.arrays import aligned, ceil_div
@@ -9,7 +7,7 @@ from ...kernels.dense.encoding import Frame
 from ...kernels.dense.grouping import project_on_main_axis
 from ...kernels.dense.panels import C_OFFSET, N_CENTER_TERMS, PANEL, Panels, pack_centers
 from ..workers import Workers
-from .encoded import Encoding, Matrix, words_in_row
+from .encoded import words_in_row
 
 
 def grouped_order(centers: np.ndarray, group_size: int) -> np.ndarray:
@@ -29,49 +27,43 @@ def grouped_order(centers: np.ndarray, group_size: int) -> np.ndarray:
 
 
 class PackedCenters:
-    """Centres in panels, in whichever form the matrix now has."""
+    """Float64 centres, and their panels in one frame, made for each form when first wanted."""
 
-    def __init__(
-        self, matrix: Matrix, centers: np.ndarray, order: np.ndarray | None = None
-    ) -> None:
-        self._matrix, self._centers = matrix, centers
-        self.center_at = np.arange(len(centers), dtype=np.int32)
-        self._slot_of = self.center_at
-        if order is not None:
-            self.center_at, self._slot_of = order.astype(np.int32), order.argsort().astype(np.int32)
-        self._midpoints = np.full(matrix.width, 128.0)
-        self._lock = threading.Lock()
-        self._current = self._packed_anew(matrix.workers)
+    def __init__(self, centers: np.ndarray, order: np.ndarray | None = None) -> None:
+        self.centers, self._order = centers, order
+        self._by_form: dict[int, Panels] = {}
 
-    def current(self) -> tuple[Encoding, Panels]:
-        """An encoding and panels that match, even while another thread switches to floats."""
-        if self._current[0] is not self._matrix.encoding:
-            with self._lock:
-                if self._current[0] is not self._matrix.encoding:
-                    self._current = self._packed_anew(Workers(1))
-        return self._current
+    def panels(self, frame: Frame, workers: Workers) -> Panels:
+        if frame.form not in self._by_form:  # Two threads may both pack, to equal results.
+            panels = self._empty_panels(frame)
+            self._pack(frame, panels, np.ones(len(self.centers)), workers)
+            self._by_form[frame.form] = panels
+        return self._by_form[frame.form]
 
-    def refresh(self, shifts: np.ndarray) -> None:
-        """Take in the centres that have moved."""
-        encoding, panels = self.current()
-        self._pack(encoding.frame, panels, shifts, self._matrix.workers)
+    def refresh(self, frame: Frame, shifts: np.ndarray, workers: Workers) -> None:
+        """Take in the centres that have moved, and forget other forms."""
+        if frame.form in self._by_form:
+            self._pack(frame, self._by_form[frame.form], shifts, workers)
+        self._by_form = {frame.form: self.panels(frame, workers)}
 
-    def _packed_anew(self, workers: Workers) -> tuple[Encoding, Panels]:
-        encoding, n_centers = self._matrix.encoding, len(self._centers)
-        n_panels = ceil_div(n_centers, PANEL)
-        words = aligned((n_panels, words_in_row(encoding.frame), PANEL), np.uint32)
+    def _empty_panels(self, frame: Frame) -> Panels:
+        n_panels = ceil_div(len(self.centers), PANEL)
+        words = aligned((n_panels, words_in_row(frame), PANEL), np.uint32)
         terms = aligned((n_panels, N_CENTER_TERMS, PANEL), np.float32)
         words[-1] = terms[:] = 0
         terms[-1, C_OFFSET] = np.inf
-        panels = Panels(words, terms, self.center_at, self._slot_of)
-        self._pack(encoding.frame, panels, np.ones(n_centers), workers)
-        return encoding, panels
+        order = np.arange(len(self.centers)) if self._order is None else self._order
+        return Panels(words, terms, order.astype(np.int32), order.argsort().astype(np.int32))
 
     def _pack(self, frame: Frame, panels: Panels, shifts: np.ndarray, workers: Workers) -> None:
-        def task(_: int, start: int, stop: int) -> None:
-            values, words = np.empty(len(frame.origin)), np.empty(panels.words.shape[1], np.uint32)
-            pack_centers(
-                frame, self._centers, shifts, panels, self._midpoints, values, words, start, stop
-            )
+        width = len(frame.origin)
+        midpoints = np.full(width, 128.0)
 
-        workers.run(task, len(shifts), 20 + self._matrix.width / 2, PANEL)
+        def task(_: int, start: int, stop: int) -> None:
+            values, words = np.empty(width), np.empty(panels.words.shape[1], np.uint32)
+            pack_centers(frame, self.centers, shifts, panels, midpoints, values, words, start, stop)
+
+        workers.run(task, len(shifts), 20 + width / 2, PANEL)
+
+
+ALONE = Workers(1)  # For packing within a task, after another task has switched to floats.

@@ -11,6 +11,7 @@ from ..workers import Workers
 from .encoded import NO_WEIGHTS, Matrix, take
 from .frame import choose_frame, spread_sample
 from .measures import nearest_centers
+from .panels import PackedCenters
 from .partition import DensePartition
 from .searches import choose_search
 from .seeds import DenseSeedDistances
@@ -27,7 +28,7 @@ class DenseRows:
         sample = take(source_of(values, spherical), spread_sample(self.n_rows, 128))
         if not np.abs(sample).max() <= LARGEST_VALUE:
             check_values(values)
-        frame, self.typical_length = choose_frame(sample, sample)
+        frame, self.typical_length = choose_frame(sample, are_rows=True)
         self.matrix = Matrix(values, spherical, frame, workers)
         self.zero_weight = 0.0
         self._set_aside(self.matrix.zero_rows)
@@ -59,7 +60,7 @@ class DenseRows:
         return max(variance, 0.0) / self.width
 
     def nearest(self, centers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        labels, squares = nearest_centers(self.matrix, centers, 1)
+        labels, squares = nearest_centers(self.matrix, PackedCenters(centers), 1)
         return labels[:, 0], squares[:, 0]
 
     def seed_distances(self, n_trials: int) -> DenseSeedDistances:
@@ -70,4 +71,6 @@ class DenseRows:
     ) -> DensePartition:
         own = aligned(centers.shape, np.float64)
         own[:] = centers
-        return DensePartition(self, own, choose_search(self.matrix, own, algorithm, memory_limit))
+        return DensePartition(
+            self, own, choose_search(self.matrix, PackedCenters(own), algorithm, memory_limit)
+        )

@@ -38,7 +38,7 @@ from ..checks import check_values
 from ..memory import allowance
 from ..workers import PerWorker
 from .encoded import Matrix, words_in_row
-from .panels import PackedCenters, grouped_order
+from .panels import ALONE, PackedCenters, grouped_order
 
 NO_MOVES = Moves(np.empty(0, np.int64), np.empty(0, np.int32))
 # Distances scored, and where in `Moves` the rows that moved are listed.
@@ -81,14 +81,16 @@ def check_if_wild(matrix: Matrix, counts: np.ndarray, start: int, stop: int) -> 
 class TileSearch:
     """Tiles, with a bound for each row and each of `n_groups` groups of centres, which may be 0."""
 
-    def __init__(self, matrix: Matrix, centers: np.ndarray, n_groups: int) -> None:
+    def __init__(self, matrix: Matrix, packed: PackedCenters, n_groups: int) -> None:
+        centers = packed.centers
         self.algorithm = ("lloyd", "hamerly", "yinyang")[min(n_groups, 2)]
         self.labels = np.full(_padded(matrix.n_rows), UNLABELLED, np.int32)
         self.labels[matrix.zero_rows] = RETIRED
         n_panels = ceil_div(len(centers), PANEL)
         self.row_cost = 20 + n_panels * (4 + words_in_row(matrix.encoding.frame) / 3)
         self._matrix, self._centers, self._n_groups = matrix, centers, n_groups
-        self._packed = PackedCenters(matrix, centers)
+        self._packed = packed
+        packed.panels(matrix.encoding.frame, matrix.workers)
         self._bounds = self._new_bounds(0, 1)
         self._scratch = PerWorker(lambda: _tile_scratch(matrix.width))
 
@@ -99,24 +101,24 @@ class TileSearch:
         return Bounds(span, np.full(n_rows, np.inf, np.float32), lower, *drifts)
 
     def follow(self, shifts: np.ndarray) -> None:
-        if self._n_groups and not len(self._bounds.lower_bounds):
+        matrix, bounds = self._matrix, self._bounds
+        if self._n_groups and not len(bounds.lower_bounds):
             # The first move is too long for bounds to outlast, and means group better than seeds.
             span = ceil_div(len(self._centers), self._n_groups * PANEL)
-            order = grouped_order(self._centers, span * PANEL)
-            self._packed = PackedCenters(self._matrix, self._centers, order)
-            self._bounds = self._new_bounds(self._matrix.n_rows, span)
-            return
-        self._packed.refresh(shifts)
-        if self._n_groups:
-            bounds, drifts = self._bounds, _drifts(shifts, self._matrix.unit)
-            bounds.center_drifts[:] = drifts
+            self._order = grouped_order(self._centers, span * PANEL)
+            self._packed = PackedCenters(self._centers, self._order)
+            self._bounds = self._new_bounds(matrix.n_rows, span)
+        elif self._n_groups:
+            bounds.center_drifts[:] = drifts = _drifts(shifts, matrix.unit)
             firsts = np.arange(0, len(shifts), bounds.panels_per_group * PANEL)
-            np.maximum.reduceat(drifts[self._packed.center_at], firsts, out=bounds.group_drifts)
+            np.maximum.reduceat(drifts[self._order], firsts, out=bounds.group_drifts)
+        self._packed.refresh(matrix.encoding.frame, shifts, matrix.workers)
 
     def run(self, moves: Moves, worker: int, start: int, stop: int) -> list[Report]:
         matrix, scratch, reports = self._matrix, self._scratch[worker], []
         while start < stop:
-            encoding, panels = self._packed.current()
+            encoding = matrix.encoding
+            panels = self._packed.panels(encoding.frame, ALONE)
             scratch.counts[:] = 0
             reached = search_tiles(
                 matrix.source, encoding.frame, encoding.sketch(worker), self._centers, panels,
@@ -228,10 +230,10 @@ class ElkanSearch:
 
 
 def choose_search(
-    matrix: Matrix, centers: np.ndarray, algorithm: str, memory_limit: int | None = None
+    matrix: Matrix, packed: PackedCenters, algorithm: str, memory_limit: int | None = None
 ) -> Search:
     """The search for an algorithm. Where its bounds do not fit, coarser ones that do."""
-    n_centers = len(centers)
+    centers, n_centers = packed.centers, len(packed.centers)
     if algorithm == "elkan":
         table = 4 * matrix.n_rows * _padded(n_centers)
         if allowance(table, memory_limit) == table:
@@ -245,4 +247,4 @@ def choose_search(
     worthwhile = max(32, 4 * words_in_row(matrix.encoding.frame))
     wanted = {"lloyd": 0, "hamerly": 1}.get(algorithm, min(ceil_div(n_centers, PANEL), worthwhile))
     column = 4 * ceil_div(matrix.n_rows, BLOCK) * BLOCK
-    return TileSearch(matrix, centers, allowance(wanted * column, memory_limit) // column)
+    return TileSearch(matrix, packed, allowance(wanted * column, memory_limit) // column)

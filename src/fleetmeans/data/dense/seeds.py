@@ -95,7 +95,8 @@ class DenseSeedDistances:
     def _screen(self, pool: np.ndarray) -> np.ndarray:
         """Mark the rows that each of the pool may bring closer. Return bounds on their gains."""
         matrix, n_panels = self._matrix, ceil_div(len(pool), PANEL)
-        encoding, panels = PackedCenters(matrix, take(matrix.source, pool)).current()
+        encoding = matrix.encoding
+        panels = PackedCenters(take(matrix.source, pool)).panels(encoding.frame, matrix.workers)
         if len(self._masks) < n_panels:
             self._masks = np.empty((0, 0), np.uint32)  # Frees the old before making the new.
             self._masks = np.zeros((n_panels, matrix.n_rows + LANES), np.uint32)

@@ -1,10 +1,8 @@
 """Float64 distances with no filter in front: to a row's own centre, or to every centre."""
 
-import numpy as np
-
 from ..arithmetic import squared_distance
-from ..arrays import F64_1D, F64_2D, I32_1D, I32_2D
-from ..jit import inlined, kernel
+from ..arrays import F64_1D, F64_2D, I32_1D
+from ..jit import kernel
 from ..vectors import (
     F64,
     Memory,
@@ -44,41 +42,6 @@ def measure_own(
             if len(squares):
                 squares[row] = square
         block_totals[first // BLOCK] = total
-
-
-@inlined
-def rank_center(labels: np.ndarray, squares: np.ndarray, center: int, square: float) -> None:
-    """Put a centre in its place among a row's nearest, if it has one. Ties go by index."""
-    place = len(labels)
-    while place and (
-        square < squares[place - 1] or (square == squares[place - 1] and center < labels[place - 1])
-    ):
-        place -= 1
-        if place + 1 < len(labels):
-            labels[place + 1], squares[place + 1] = labels[place], squares[place]
-    if place < len(labels):
-        labels[place], squares[place] = center, square
-
-
-@kernel
-def rank_directly(
-    source: Source, centers: Source, labels: I32_2D, squares: F64_2D, values: F64_2D
-) -> float:
-    """Write a few rows' nearest centres, with no preparation.
-
-    Returns the sum of all squared distances, in which any bad value shows.
-    """
-    total = 0.0
-    for row in range(len(labels)):
-        read_row(source, row, values[0])
-        for place in range(labels.shape[1]):
-            labels[row, place], squares[row, place] = 0, np.inf
-        for center in range(centers.n_rows):
-            read_row(centers, center, values[1])
-            square = squared_distance(values[0], values[1], source.width)
-            total += square
-            rank_center(labels[row], squares[row], center, square)
-    return total
 
 
 @emitted()

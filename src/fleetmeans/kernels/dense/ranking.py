@@ -5,16 +5,16 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arithmetic import squared_distance
-from ..arrays import F32_2D, F32_3D, F64_1D, F64_2D, I32_2D, I64_1D, U32_1D
+from ..arrays import F32_2D, F64_1D, F64_2D, I32_2D, I64_1D, U32_1D
 from ..bits import lowest_bit
 from ..jit import kernel
+from ..ordering import rank_center
 from ..vectors import Memory, Value, emitted, maximum, minimum, select
 from .counts import SCORED, WASTED, WILD, is_wasteful
-from .direct import rank_center
 from .encoding import FLOATS, UP, Frame, Sketch, stage_row
 from .panels import PANEL, Panels
 from .source import Source, read_row
-from .tile import score_rows
+from .tile import score_row, score_rows
 
 RANK_ROWS = 32
 
@@ -22,7 +22,7 @@ RANK_ROWS = 32
 class RankScratch(NamedTuple):
     values: F64_1D  # (width,)
     rows: U32_1D  # (RANK_ROWS + LIST_PADDING,) counting up from 0
-    lower: F32_3D  # (panels, RANK_ROWS, PANEL)
+    lower: F32_2D  # (panels * RANK_ROWS, PANEL), by panel and then by row
     least: F32_2D  # (panels, RANK_ROWS)
     counts: I64_1D  # (N_COUNTS,)
 
@@ -58,10 +58,15 @@ def rank_rows(
             scratch.counts[WILD] += stage_row(
                 source, frame, sketch, first + row, row, scratch.values
             )
+        stride = 1 if size == 1 else RANK_ROWS
         for panel in range(n_panels):
+            if size == 1:
+                least = score_row(frame.form, sketch, panels, panel, scratch.lower[panel])
+                scratch.least[panel, 0] = least
+                continue
             score_rows(
                 frame.form, sketch, 0, scratch.rows, size, panels, panel,
-                scratch.lower[panel], scratch.least[panel],
+                scratch.lower[panel * stride :], scratch.least[panel],
             )  # fmt: skip
         scratch.counts[SCORED] += size * len(centers)
         scratch.counts[WASTED] -= size * (top + 1)
@@ -77,7 +82,8 @@ def rank_rows(
                         nearest, least = panel, max(np.float32(0), scratch.least[panel, row])
                 if least == np.inf or least > row_squares[top - 1] * frame.unit * frame.unit * UP:
                     break
-                lanes, scratch.least[nearest, row] = _pop_least(scratch.lower[nearest, row])
+                lower = scratch.lower[nearest * stride + row]
+                lanes, scratch.least[nearest, row] = _pop_least(lower)
                 lanes &= (1 << min(PANEL, len(centers) - nearest * PANEL)) - 1
                 while lanes:
                     center = panels.center_at[nearest * PANEL + lowest_bit(lanes)]

@@ -176,7 +176,7 @@ def _drop_beaten_rivals(
     count = 0
     for position in range(_rows_with_rivals(scratch, size)):
         row = scratch.doubtful[position]
-        entry, kept, n_kept = np.int64(scratch.last_rivals[row]), -1, 0
+        entry, kept, n_kept = scratch.last_rivals[row], -1, 0
         while entry >= 0:
             before, lower = scratch.rivals_before[entry], scratch.rival_lower[entry]
             if lower > scratch.limits[row]:
@@ -206,7 +206,7 @@ def _settle(
         row = scratch.doubtful[position]
         prefetch_row(source, first + scratch.doubtful[min(position + ahead, count - 1)])
         read_row(source, first + row, scratch.values)
-        best, best_slot, least = -1, np.int64(scratch.own_slots[row]), np.inf
+        best, best_slot, least = -1, scratch.own_slots[row], np.inf
         if best_slot >= 0:
             best = labels[first + row]
             least = squared_distance(scratch.values, centers[best], source.width)

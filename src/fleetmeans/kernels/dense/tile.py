@@ -175,3 +175,13 @@ def score_rows(
                         (lower + (first + r) * PANEL)[lane] = bound
                         folded[r : r + 1] = [minimum(bound, folded[r]) if lane else bound]
             least[first] = least_of_each(folded)
+
+
+@emitted("float32")
+def score_row(form: Value, sketch: Any, panels: Any, panel: Value, lower: Memory) -> Value:
+    """Score the sketch's first row alone. Write `lower` (PANEL,) and return its least."""
+    words, terms = panels.words[panel] + 0, panels.terms[panel]
+    for is_floats in each_tile(form):
+        (bounds,) = _tile(is_floats, sketch, [panel & 0], words, terms, range(0, PANEL, LANES))
+        lower[0] = join(bounds)
+    return lower.load(0, PANEL).reduce(minimum)

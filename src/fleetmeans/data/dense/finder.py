@@ -1,0 +1,96 @@
+"""Questions about dense rows that a fitted model answers: labels, neighbours and distances."""
+
+import threading
+from functools import cached_property
+
+import numpy as np
+
+from ...kernels.arrays import aligned
+from ...kernels.dense.counts import WILD
+from ...kernels.dense.ranking import RANK_ROWS, rank_rows
+from ...kernels.dense.source import source_of
+from ..checks import as_centers, check_values, result_dtype
+from ..workers import Workers
+from .encoded import Encoding, Matrix, zero_rows_of
+from .frame import choose_frame, spread_sample
+from .measures import all_distances, nearest_centers, nearest_labels, rank_scratch, table_panels
+from .panels import PackedCenters
+
+
+class _FewRows(threading.local):
+    """Each thread's arguments for ranking a few rows, which take longer to make than to use."""
+
+    def __init__(self) -> None:
+        self.top = 0
+
+    def prepare(self, finder: "DenseFinder", top: int) -> None:
+        self.rows = np.empty((RANK_ROWS, finder.width))
+        self.labels = np.empty((RANK_ROWS, top), np.int32)
+        self.squares = np.empty((RANK_ROWS, top))
+        scratch = rank_scratch(*finder.packed.centers.shape)
+        panels = finder.packed.panels(finder.frame, Workers(None))
+        self.counts, self.top = scratch.counts, top
+        self.arguments = (
+            source_of(self.rows, finder.spherical), finder.frame,
+            Encoding(finder.frame, RANK_ROWS, stored=False).sketch(0), finder.packed.centers,
+            panels, self.labels, self.squares, scratch, 0,
+        )  # fmt: skip
+        self.rank = rank_rows.unchecked(*self.arguments, 0)  # type: ignore[attr-defined]
+
+
+class DenseFinder:
+    """Implements `Finder` with its own copy of the centres."""
+
+    def __init__(self, centers: np.ndarray, spherical: bool) -> None:
+        self.width, self.spherical, self._dtype = centers.shape[1], spherical, centers.dtype
+        own = aligned(centers.shape, np.float64)
+        own[:] = as_centers(centers, "cluster_centers_", spherical)
+        self.frame, _ = choose_frame(own[spread_sample(len(own), 64)])
+        self.packed = PackedCenters(own)
+        self._few = _FewRows()
+
+    def labels(self, X: np.ndarray, n_threads: int | None) -> np.ndarray:
+        if len(X) > RANK_ROWS:
+            return nearest_labels(self._matrix(X, n_threads), self.packed)
+        if self.spherical:
+            return self.nearest(X, 1, n_threads)[0][:, 0]
+        return self._rank_few(X, 1).labels[: len(X), 0].copy()
+
+    def nearest(
+        self, X: np.ndarray, top: int, n_threads: int | None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        if len(X) > RANK_ROWS:
+            labels, squares = nearest_centers(self._matrix(X, n_threads), self.packed, top)
+        else:
+            few = self._rank_few(X, top)
+            labels, squares = few.labels[: len(X)].copy(), few.squares[: len(X)].copy()
+        if self.spherical:
+            zero_rows = zero_rows_of(X)
+            labels[zero_rows], squares[zero_rows] = np.arange(top), 1
+        return labels, squares
+
+    def distances(self, X: np.ndarray, n_threads: int | None) -> np.ndarray:
+        matrix = self._matrix(X, n_threads)
+        check_values(matrix.values)
+        dtype = np.promote_types(result_dtype(X.dtype), result_dtype(self._dtype))
+        distances = all_distances(matrix, self._table_panels, len(self.packed.centers), dtype)
+        distances[matrix.zero_rows] = 1
+        return distances
+
+    @cached_property
+    def _table_panels(self) -> np.ndarray:
+        return table_panels(self.packed.centers)
+
+    def _matrix(self, X: np.ndarray, n_threads: int | None) -> Matrix:
+        return Matrix(X, self.spherical, self.frame, Workers(n_threads))
+
+    def _rank_few(self, X: np.ndarray, top: int) -> _FewRows:
+        few = self._few
+        if few.top != top:
+            few.prepare(self, top)
+        few.rows[: len(X)] = X
+        few.rank(*few.arguments, len(X))
+        if few.counts[WILD]:
+            few.counts[WILD] = 0
+            check_values(X)
+        return few
