@@ -27,5 +27,13 @@ class Case:
     quick: bool = False
 
 
+@dataclass
+class SelfTimed:
+    """What a job returns when it has timed the work itself, as another program does."""
+
+    seconds: float
+    result: Any
+
+
 class Unavailable(Exception):
     """A peer cannot run here."""

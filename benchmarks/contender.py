@@ -6,7 +6,7 @@ import sys
 import time
 import warnings
 
-from .case import US, Unavailable
+from .case import US, SelfTimed, Unavailable
 from .suites import CASES
 
 
@@ -17,14 +17,19 @@ def measure(case, name, budget):
 
     def run(seed):
         began = time.perf_counter()
-        results[seed] = job(seed)
-        times.append(time.perf_counter() - began)
+        result = job(seed)
+        seconds = time.perf_counter() - began
+        is_timed = isinstance(result, SelfTimed)
+        times.append(result.seconds if is_timed else seconds)
+        results[seed] = result.result if is_timed else result
+        return seconds
 
-    run(0)
-    if times[0] < budget or name == US:  # Short enough for loading code to matter: a warm-up.
+    spent = run(0)
+    if spent < budget or name == US:  # Short enough for loading code to matter: a warm-up.
         times.clear()
-    while len(times) < case.seeds or (sum(times) < budget and len(times) < 2000):
-        run(len(times) % case.seeds)
+        spent = 0
+    while len(times) < case.seeds or (spent < budget and len(times) < 2000):
+        spent += run(len(times) % case.seeds)
     outcome = {"seconds": statistics.median(times), "runs": len(times)}
     if case.objective:
         outcome["objective"] = statistics.mean(case.objective(data, r) for r in results.values())

@@ -12,18 +12,18 @@ FASHION = Path("/usr/share/datasets/fashion-mnist/train-images-idx3-ubyte.gz")
 BACKGROUNDS = Path("/usr/share/backgrounds/mate")
 
 
-def _installed(path: Path, package: str) -> Path:
+def installed(path: Path, package: str) -> Path:
     if not path.exists():
         raise SystemExit(f"{path} is missing. Install it with: apt-get install {package}")
     return path
 
 
 def _photographs(pattern: str) -> list[str]:
-    return sorted(map(str, _installed(BACKGROUNDS, "mate-backgrounds").glob(pattern)))
+    return sorted(map(str, installed(BACKGROUNDS, "mate-backgrounds").glob(pattern)))
 
 
 def _fashion() -> np.ndarray:
-    raw = gzip.decompress(_installed(FASHION, "dataset-fashion-mnist").read_bytes())
+    raw = gzip.decompress(installed(FASHION, "dataset-fashion-mnist").read_bytes())
     return np.frombuffer(raw, np.uint8, offset=16).reshape(-1, 784)
 
 

@@ -1,6 +1,7 @@
 """Scores that owe nothing to any contender: float64 NumPy."""
 
 import numpy as np
+from scipy import sparse
 
 
 def _scores(X, centers):
@@ -15,7 +16,20 @@ def _scores(X, centers):
         yield start, squares + np.square(rows).sum(axis=1)[:, None]
 
 
+def _sparse_inertia(X, centers):
+    by_term = np.ascontiguousarray(
+        (centers.toarray() if sparse.issparse(centers) else centers).T, np.float64
+    )
+    lengths, total = np.square(by_term).sum(axis=0), 0.0
+    for start in range(0, X.shape[0], 10_000):
+        rows = X[start : start + 10_000].astype(np.float64)
+        total += (lengths - 2 * (rows @ by_term)).min(axis=1).sum() + np.square(rows.data).sum()
+    return float(total)
+
+
 def inertia(X, centers):
+    if sparse.issparse(X):
+        return _sparse_inertia(X, centers)
     return float(sum(squares.min(axis=1).sum() for _, squares in _scores(X, centers)))
 
 

@@ -79,3 +79,12 @@ def write_section(name, text):
 
 def write_table(suite, rows):
     write_section(suite, "\n".join([_HEADER, *rows]))
+
+
+def publish(name, text, figure, write):
+    """Print a table and save its plot: in the docs if `write`, and else in the current folder."""
+    path = (PAGE.parent if write else Path()) / f"{name}.png"
+    figure.savefig(path, dpi=80)
+    print(f"{text}\nThe plot is {path}.")
+    if write:
+        write_section(name, text)

@@ -1,6 +1,8 @@
 """Seeded rows of many characters, several of them hard on low precision."""
 
 import numpy as np
+from scipy import sparse
+from sklearn.preprocessing import normalize
 
 
 def blobs(random, n_rows, width, n_blobs=12):
@@ -46,3 +48,16 @@ KINDS = {
 
 def sample(kind, n_rows, width, seed=0, dtype=np.float32):
     return KINDS[kind](np.random.default_rng(seed), n_rows, width).astype(dtype)
+
+
+def documents(n_rows, width, n_topics=8, seed=0):
+    """Sparse rows of length 1 with Zipf-like terms, half of them from a topic; and the topics."""
+    random = np.random.default_rng(seed)
+    topics = random.integers(n_topics, size=n_rows)
+    ranks = (width ** random.random((n_rows, 20))).astype(int) - 1
+    ranks[:, :10] = (ranks[:, :10] + topics[:, None] * width // n_topics) % width
+    X = sparse.csr_array(
+        (random.uniform(0.5, 2, ranks.size), (np.arange(n_rows).repeat(20), ranks.ravel())),
+        (n_rows, width),
+    )
+    return normalize(X), topics

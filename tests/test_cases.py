@@ -1,4 +1,4 @@
-"""Faults that k-means libraries have had, for every algorithm and for narrow and wide rows."""
+"""Faults that libraries have had, for each algorithm, on narrow, wide and sparse rows."""
 
 import multiprocessing
 import tracemalloc
@@ -7,6 +7,7 @@ import warnings
 import numpy as np
 import pytest
 from samples import sample
+from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
 from fleetmeans import KMeans
@@ -17,14 +18,14 @@ def algorithm(request):
     return request.param
 
 
-@pytest.fixture(params=[1, 20])
+@pytest.fixture(params=[1, 20, "sparse"])
 def column(request):
-    """Makes rows of one varying column, beside columns of zeros."""
+    """Makes rows of one varying column, alone or beside columns of zeros."""
 
     def make(values, dtype=np.float64):
-        rows = np.zeros((len(values), request.param), dtype)
+        rows = np.zeros((len(values), 20 if request.param == 20 else 1), dtype)
         rows[:, 0] = values
-        return rows
+        return sparse.csr_array(rows) if request.param == "sparse" and dtype != np.float16 else rows
 
     return make
 

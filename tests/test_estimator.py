@@ -17,7 +17,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import estimator_checks
 
-from fleetmeans import KMeans, k_means
+from fleetmeans import KMeans, MiniBatchKMeans, k_means
 
 X = sample("blobs", 600, 5, dtype=np.float64)
 SEEDS_DIFFER = "Repeating a row changes which seeds are drawn, as it does in scikit-learn."
@@ -29,7 +29,7 @@ EXPECTED_FAILURES = {
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @estimator_checks.parametrize_with_checks(
-    [KMeans(3), KMeans(3, algorithm="yinyang", init="k-means||")],
+    [KMeans(3), KMeans(3, algorithm="yinyang", init="k-means||"), MiniBatchKMeans(3)],
     expected_failed_checks=lambda _: EXPECTED_FAILURES,
 )
 def test_common_checks(estimator, check):
@@ -47,6 +47,7 @@ def test_common_checks(estimator, check):
 )
 def test_data_frame_checks(check):
     check("KMeans", KMeans(3))
+    check("MiniBatchKMeans", MiniBatchKMeans(3))
 
 
 @pytest.mark.parametrize("tol", [0, 1e-4, 1e-2, 1])

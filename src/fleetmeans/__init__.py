@@ -4,10 +4,10 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
-__all__ = ["KMeans", "k_means", "kmeans_plusplus", "load"]
+__all__ = ["KMeans", "MiniBatchKMeans", "k_means", "kmeans_plusplus", "load", "project_l1"]
 
 if TYPE_CHECKING:
-    from .estimators import KMeans, k_means, kmeans_plusplus, load
+    from .estimators import KMeans, MiniBatchKMeans, k_means, kmeans_plusplus, load, project_l1
 
 
 def __getattr__(name: str) -> Any:

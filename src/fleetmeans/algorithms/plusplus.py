@@ -15,12 +15,11 @@ from .progress import SILENT, Progress
 from .random_rows import fill_up
 
 
-def _pool_size(n_seeds: int, n_missing: int, n_trials: int, width: int) -> int:
+def _pool_size(n_seeds: int, n_missing: int, n_trials: int, most: int) -> int:
     """Trials for an eighth as many steps as there are seeds: few of those go stale."""
     steps = min(n_seeds // 8 + 1, n_missing)
     if steps == 1:
         return n_trials
-    most = 256 if width >= 32 else 64  # A pass keeps a bit for each row and trial.
     return max(min(-(-steps * n_trials // 32) * 32, most), n_trials)
 
 
@@ -31,15 +30,14 @@ def plusplus_rows(
     progress: Progress = SILENT,
     n_trials: int | None = None,
 ) -> np.ndarray:
-    n_trials = n_trials or 2 + int(math.log(count))
-    distances = rows.seed_distances(n_trials)
-    first = distances.draw(random.random(1))
-    assert first is not None, "some row has a weight"
-    seeds = [int(first[0])]
-    distances.start(seeds[0])
+    distances = rows.seed_distances(n_trials or 2 + int(math.log(count)), n_trials is not None)
+    n_trials, first = distances.n_trials, distances.draw(random.random(distances.n_first_trials))
+    if first is None:
+        return fill_up(rows, np.empty(0, np.int64), count, random)
+    seeds = [distances.start(first)]
     while len(seeds) < count:
         progress.seeded(len(seeds), count)
-        size = _pool_size(len(seeds), count - len(seeds), n_trials, rows.width)
+        size = _pool_size(len(seeds), count - len(seeds), n_trials, distances.largest_pool)
         uniforms, chances = random.random((2, size))
         pool = distances.draw(uniforms)
         if pool is None:  # Every row lies on a seed.

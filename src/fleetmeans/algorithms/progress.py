@@ -13,6 +13,9 @@ class Progress:
     def iterated(self, iteration: int, inertia: float, n_moved: int) -> None:
         """`iteration` counts from 0."""
 
+    def stepped(self, n_steps: int, mean_square: float) -> None:
+        """In place of `iterated` in a mini-batch fit, where `max_iter` above counts steps."""
+
     def run_ended(self, n_iter: int, inertia: float, converged: bool) -> None:
         pass
 
@@ -34,6 +37,9 @@ class PrintedProgress(Progress):
     def iterated(self, iteration: int, inertia: float, n_moved: int) -> None:
         print(f"Iteration {iteration}, inertia {inertia}, {n_moved} labels changed.", flush=True)
 
+    def stepped(self, n_steps: int, mean_square: float) -> None:
+        print(f"Minibatch step {n_steps}, smoothed mean inertia {mean_square}.", flush=True)
+
     def run_ended(self, n_iter: int, inertia: float, converged: bool) -> None:
-        ending = "Converged" if converged else "Stopped by max_iter"
+        ending = "Converged" if converged else "Stopped"
         print(f"{ending} at iteration {n_iter - 1}, inertia {inertia}.", flush=True)

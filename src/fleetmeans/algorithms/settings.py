@@ -4,12 +4,13 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 ALGORITHMS = ("auto", "lloyd", "elkan", "hamerly", "yinyang")
 METRICS = ("euclidean", "cosine")
+SCHEDULES = ("auto", "count")
 SEEDINGS = ("k-means++", "k-means||", "random")
 
 _SIZE = re.compile(r"\s*(\d+\.?\d*)\s*(?:([kmgt])(i?))?b?\s*", re.IGNORECASE)
@@ -48,12 +49,23 @@ def _is_array(value: Any) -> bool:
     )
 
 
+def _is_not_negative(value: Any) -> bool:
+    return isinstance(value, (float, Real)) and 0 <= float(value) < np.inf
+
+
+def _is_positive(value: Any) -> bool:
+    return _is_not_negative(value) and value > 0
+
+
 def _listed(names: tuple[str, ...]) -> str:
     return ", ".join(map(repr, names))
 
 
 _NONE = _instance(type(None))
 _POSITIVE = (_whole(1), "an integer of at least 1")
+_OPTIONAL_COUNT = (_either(_NONE, _whole(1)), "None or an integer of at least 1")
+_NOT_NEGATIVE = (_is_not_negative, "a finite number of at least 0")
+_BOOLEAN = (_instance(bool, np.bool_), "a boolean")
 _LIMITS: dict[str, tuple[Callable[[Any], bool], str]] = {
     "n_clusters": (_whole(1, 2**30), "an integer from 1 to 2**30"),
     "init": (
@@ -63,20 +75,28 @@ _LIMITS: dict[str, tuple[Callable[[Any], bool], str]] = {
     "n_init": (_either(_one_of("auto"), _whole(1)), "'auto' or an integer of at least 1"),
     "max_iter": _POSITIVE,
     "top": _POSITIVE,
-    "tol": (
-        lambda value: isinstance(value, (float, Real)) and 0 <= float(value) < np.inf,
-        "a finite number of at least 0",
-    ),
+    "tol": _NOT_NEGATIVE,
+    "batch_size": (_either(_one_of("auto"), _whole(1)), "'auto' or an integer of at least 1"),
+    "schedule": (_one_of(*SCHEDULES), f"one of {_listed(SCHEDULES)}"),
+    "max_steps": _OPTIONAL_COUNT,
+    "init_size": _OPTIONAL_COUNT,
+    "max_no_improvement": (_either(_NONE, _whole(0)), "None or an integer of at least 0"),
+    "compute_labels": _BOOLEAN,
+    "reassignment_ratio": _NOT_NEGATIVE,
+    "l1_radius": (_either(_NONE, _is_positive), "None or a finite number above 0"),
+    "l1_epsilon": _NOT_NEGATIVE,
+    "radius": (_is_positive, "a finite number above 0"),
+    "epsilon": _NOT_NEGATIVE,
     "verbose": (_either(_whole(0), _instance(np.bool_)), "a boolean or an integer of at least 0"),
     "random_state": (
         _either(_NONE, _whole(0), _instance(np.random.RandomState, np.random.Generator)),
         "None, an integer of at least 0, a RandomState or a Generator",
     ),
-    "copy_x": (_instance(bool, np.bool_), "a boolean"),
+    "copy_x": _BOOLEAN,
     "algorithm": (_one_of(*ALGORITHMS), f"one of {_listed(ALGORITHMS)}"),
     "metric": (_one_of(*METRICS), f"one of {_listed(METRICS)}"),
-    "n_threads": (_either(_NONE, _whole(1)), "None or an integer of at least 1"),
-    "n_local_trials": (_either(_NONE, _whole(1)), "None or an integer of at least 1"),
+    "n_threads": _OPTIONAL_COUNT,
+    "n_local_trials": _OPTIONAL_COUNT,
     "memory_limit": (
         _either(
             _NONE, _whole(0), lambda value: isinstance(value, str) and bool(_SIZE.fullmatch(value))
@@ -107,7 +127,9 @@ def generator_for(random_state: Any) -> np.random.Generator:
 
 @dataclass
 class Settings:
-    """Checked parameters. `KMeans` documents them."""
+    """Checked parameters that every estimator has. The estimators document them."""
+
+    auto_runs: ClassVar[int] = 10
 
     n_clusters: int = 8
     init: Any = "k-means++"
@@ -115,10 +137,8 @@ class Settings:
     max_iter: int = 300
     tol: float = 1e-4
     random_state: Any = None
-    algorithm: str = "auto"
     metric: str = "euclidean"
     n_threads: int | None = None
-    memory_limit: int | str | None = None
 
     def __post_init__(self) -> None:
         check_parameters(**vars(self))
@@ -130,18 +150,23 @@ class Settings:
         if callable(self.init):
             del stored["init"]
         elif self.has_fixed_start:
-            stored["init"] = np.asarray(self.init, np.float64)
+            stored["init"] = (
+                self.init.tocsr()
+                if hasattr(self.init, "tocsr")
+                else np.asarray(self.init, np.float64)
+            )
         if not isinstance(self.random_state, Integral):
             stored["random_state"] = None
         return stored
 
-    def unused_restarts_warning(self) -> str | None:
+    def warnings(self) -> list[str]:
+        """Parameters that will not be followed as they stand."""
         if not self.has_fixed_start or self.n_init in ("auto", 1):
-            return None
-        return (
+            return []
+        return [
             "Explicit initial center position passed: performing only one init "
             f"instead of n_init={self.n_init}."
-        )
+        ]
 
     @property
     def has_fixed_start(self) -> bool:
@@ -152,8 +177,14 @@ class Settings:
         if self.has_fixed_start:
             return 1
         if self.n_init == "auto":
-            return 10 if callable(self.init) or self.init == "random" else 1
+            return self.auto_runs if callable(self.init) or self.init == "random" else 1
         return int(self.n_init)
+
+
+@dataclass
+class ExactSettings(Settings):
+    algorithm: str = "auto"
+    memory_limit: int | str | None = None
 
     @property
     def memory_bytes(self) -> int | None:
@@ -162,3 +193,29 @@ class Settings:
             power = " kmgt".index((prefix or " ").lower())
             return int(float(number) * (1024 if binary else 1000) ** power)
         return None if self.memory_limit is None else int(self.memory_limit)
+
+
+@dataclass
+class MiniBatchSettings(Settings):
+    auto_runs: ClassVar[int] = 3
+
+    max_iter: int = 100
+    tol: float = 0.0
+    batch_size: int | str = "auto"
+    schedule: str = "auto"
+    max_steps: int | None = None
+    compute_labels: bool = True
+    max_no_improvement: int | None = 10
+    init_size: int | None = None
+    reassignment_ratio: float = 0.01
+    l1_radius: float | None = None
+    l1_epsilon: float = 0.0
+
+    def warnings(self) -> list[str]:
+        messages = super().warnings()
+        if self.init_size is not None and self.init_size < self.n_clusters:
+            messages.append(
+                f"init_size={self.init_size} should be larger than n_clusters={self.n_clusters}. "
+                "Setting it to min(3*n_clusters, n_samples)"
+            )
+        return messages

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from ..algorithms.settings import ALGORITHMS, METRICS, SEEDINGS, Settings
+from ..algorithms.settings import ALGORITHMS, METRICS, SEEDINGS, ExactSettings
 from ..io.atomic import Writer, check_outputs, write_files
 from ..io.model import Model
 from ..io.npy import npy_writer, read_npy
@@ -22,18 +22,18 @@ def fit(
     seed: Annotated[int | None, typer.Option(help="Makes the result repeatable.")] = None,
     init: Annotated[
         str, typer.Option(help=f"{', '.join(SEEDINGS)}, or a .npy file of centres.")
-    ] = Settings.init,
+    ] = ExactSettings.init,
     n_init: Annotated[
         int | None, typer.Option(help="Runs to take the best of. [default: 10 if random, else 1]")
     ] = None,
     max_iter: Annotated[
         int, typer.Option(help="The most iterations in a run.")
-    ] = Settings.max_iter,
+    ] = ExactSettings.max_iter,
     tol: Annotated[
         float, typer.Option(help="Stop at this squared shift, relative to the mean variance.")
-    ] = Settings.tol,
-    algorithm: Annotated[str, typer.Option(help=", ".join(ALGORITHMS))] = Settings.algorithm,
-    metric: Annotated[str, typer.Option(help=", ".join(METRICS))] = Settings.metric,
+    ] = ExactSettings.tol,
+    algorithm: Annotated[str, typer.Option(help=", ".join(ALGORITHMS))] = ExactSettings.algorithm,
+    metric: Annotated[str, typer.Option(help=", ".join(METRICS))] = ExactSettings.metric,
     threads: Threads = None,
     memory_limit: Annotated[
         str | None, typer.Option(help="The most to spend on bounds, such as 2GB.")
@@ -47,7 +47,7 @@ def fit(
         Path(init) if init not in SEEDINGS and (Path(init).suffix or Path(init).exists()) else None
     )
     with naming_flags():
-        settings = Settings(
+        settings = ExactSettings(
             n_clusters=n_clusters,
             init=init if init_path is None else read_npy(init_path),
             n_init="auto" if n_init is None else n_init,
@@ -60,7 +60,8 @@ def fit(
             memory_limit=memory_limit,
         )
     check_outputs(given(model, labels), given(path, init_path))
-    warn(settings.unused_restarts_warning())
+    for message in settings.warnings():
+        warn(message)
     X = read_npy(path)
 
     from ..algorithms.lloyd import cluster
@@ -72,7 +73,7 @@ def fit(
     writers: dict[Path, Writer] = {}
     if model:
         writers[model] = Model("KMeans", settings.storable(), result.attributes()).write
-    if labels:
+    if labels and result.labels is not None:
         writers[labels] = npy_writer(result.labels)
     write_files(writers)
     seconds = time.perf_counter() - began
@@ -83,8 +84,8 @@ def fit(
         "inertia": result.inertia,
         "n_iter": result.n_iter,
         "converged": result.converged,
-        "algorithm": result.algorithm,
-        "skipped_share": result.skipped_share,
+        "algorithm": result.details["algorithm_"],
+        "skipped_share": result.details["skipped_share_"],
         "seconds": seconds,
         "model": model,
         "labels": labels,
@@ -93,7 +94,7 @@ def fit(
         f"Clustered {X.shape[0]:,} rows of {X.shape[1]:,} columns into {n_clusters:,} clusters "
         f"in {seconds:.2f} s.\nInertia {result.inertia:.8g} after {result.n_iter} iterations"
         f"{'' if result.converged else ', not yet converged'}; "
-        f"{result.skipped_share:.0%} of distances skipped."
+        f"{summary['skipped_share']:.0%} of distances skipped."
     )
     if not writers:
         sentence += "\nNothing was saved: add --model or --labels to keep the result."

@@ -36,7 +36,7 @@ def predict(
     with naming_file(path):
         rows = as_matrix(X)
         check_width(rows, centers.shape[1])
-        nearest, squares = Centers(centers).finder(metric).nearest(rows, 1, threads)
+        nearest, squares = Centers(centers).finder(metric, False).nearest(rows, 1, threads)
     if labels:
         write_files({labels: npy_writer(nearest[:, 0])})
     seconds, inertia = time.perf_counter() - began, float(squares.sum())

@@ -1,12 +1,13 @@
 """A model's centres, and the forms of them that answer queries quickly."""
 
 import sys
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from .checks import as_matrix
-from .dense.finder import DenseFinder
+from .checks import as_dense, as_matrix, is_sparse
+from .factory import finder_for
 from .interface import Finder
 
 
@@ -17,43 +18,65 @@ class Centers:
     an edit is possible: after `lend`, and until nobody else holds the array or a view of it.
     """
 
-    def __init__(self, values: Any) -> None:
-        self._values, self._unshared = values, np.empty(0)
-        self._lent = True
-        self._last_seen: np.ndarray | None = None
-        self._finders: dict[str, Finder] = {}
+    def __init__(self, values: Any | Callable[[], Any]) -> None:
+        """From an array, a CSR array, or a function that is called for one when it is needed."""
+        self._lent = not (is_sparse(values) or callable(values))
+        self._array = values if self._lent else None
+        self._settled: Any = None if self._lent else values
+        self._unshared = np.empty(0)
+        self._finders: dict[tuple[str, bool], Finder] = {}
+        self._as_learned = callable(values)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Centers, (self._values,)
+        return Centers, (self.current().copy(),)
 
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return np.shape(self._values)
-
-    def lend(self) -> Any:
-        self._lent = True
-        return self._values
-
-    def finder(self, metric: str) -> Finder:
+    def current(self) -> Any:
+        """The centres as they are now, sparse if they began so. Not to be changed."""
+        if callable(self._settled):
+            self._settled = self._settled()
         if self._lent:
             self._notice_edits()
-        finder = self._finders.get(metric)
+        return self._settled
+
+    def is_as_learned(self) -> bool:
+        """Whether the centres came from a function, and have not been edited since."""
+        if self._lent:
+            self._notice_edits()
+        return self._as_learned
+
+    def lend(self) -> Any:
+        """The dense centres, which the caller may edit."""
+        if self._array is None:
+            current = self.current()
+            self._array = as_dense(current) if is_sparse(current) else current.copy()
+        self._lent = True
+        return self._array
+
+    def finder(self, metric: str, sparse_rows: bool) -> Finder:
+        if self._lent:
+            self._notice_edits()
+        finder = self._finders.get((metric, sparse_rows))
         if finder is None:
-            finder = self._finders[metric] = DenseFinder(self._matrix(), is_spherical(metric))
+            finder = finder_for(self.current(), metric, sparse_rows)
+            self._finders[metric, sparse_rows] = finder
         return finder
 
-    def _matrix(self) -> np.ndarray:
-        return as_matrix(self._values, "cluster_centers_")
-
     def _notice_edits(self) -> None:
-        owned = type(self._values) is np.ndarray and self._values.base is None
-        shared = not owned or sys.getrefcount(self._values) > sys.getrefcount(self._unshared)
-        if self._last_seen is None or not np.array_equal(self._last_seen, self._matrix()):
-            self._finders, self._last_seen = {}, self._matrix().copy()
+        owned = type(self._array) is np.ndarray and self._array.base is None
+        shared = not owned or sys.getrefcount(self._array) > sys.getrefcount(self._unshared)
+        array, settled = as_matrix(self._array, "cluster_centers_"), self._settled
+        if settled is None or not _equal(array, settled):
+            self._finders, self._as_learned = {}, False
+            self._settled = type(settled)(array) if is_sparse(settled) else array.copy()
         self._lent = shared
 
 
-def is_spherical(metric: str) -> bool:
-    if metric not in ("euclidean", "cosine"):
-        raise ValueError(f"The 'metric' parameter must be 'euclidean' or 'cosine', not {metric!r}.")
-    return metric == "cosine"
+def _equal(array: np.ndarray, settled: Any) -> bool:
+    if not is_sparse(settled):
+        return np.array_equal(array, settled)
+    rows = np.repeat(np.arange(settled.shape[0]), np.diff(settled.indptr))
+    return (
+        array.shape == settled.shape
+        and np.count_nonzero(array) == np.count_nonzero(settled.data)
+        and np.array_equal(array[rows, settled.indices], settled.data)
+    )

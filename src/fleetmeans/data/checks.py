@@ -4,16 +4,22 @@ from typing import Any
 
 import numpy as np
 
-from ..kernels.dense.source import KINDS
+from ..kernels.dtypes import KINDS
 
 # Sums of squares of such values stay finite in float64, for any number of rows that can be stored.
-LARGEST_VALUE, LARGEST_WEIGHT = 1e100, 1e80
+LARGEST_VALUE = 1e100
+MOST_SPARSE_COLUMNS = 2**31 - 1
 _VALUES_AT_ONCE = 1 << 22
 
 
-def as_matrix(values: Any, name: str = "X") -> np.ndarray:
-    """A two-dimensional array that kernels can read, which is the input itself where possible."""
-    matrix = np.asarray(values)
+def is_sparse(values: Any) -> bool:
+    # Asking SciPy would import it, which a small dense job on the command line need not wait for.
+    return hasattr(values, "tocsr")
+
+
+def as_matrix(values: Any, name: str = "X") -> Any:
+    """A two-dimensional array or CSR matrix that kernels can read: the input itself if possible."""
+    matrix = values if is_sparse(values) else np.asarray(values)
     if matrix.dtype.kind not in "biuf":
         raise ValueError(f"{name} must hold real numbers, but its dtype is {matrix.dtype}.")
     if matrix.ndim != 2:
@@ -26,10 +32,27 @@ def as_matrix(values: Any, name: str = "X") -> np.ndarray:
     if hasattr(values, "mask") and np.ma.is_masked(values):
         row, column = np.argwhere(values.mask)[0]
         raise ValueError(f"{name} contains a masked value at row {row}, column {column}.")
+    if is_sparse(matrix):
+        matrix = _as_csr(matrix, name)
     if matrix.dtype not in KINDS:
         native = matrix.dtype.newbyteorder("=")
         matrix = matrix.astype(native if native in KINDS else np.float64)
     return matrix
+
+
+def _as_csr(matrix: Any, name: str) -> Any:
+    if matrix.shape[1] > MOST_SPARSE_COLUMNS:
+        limit = f"the limit is {MOST_SPARSE_COLUMNS:,}"
+        raise ValueError(f"{name} has {matrix.shape[1]:,} columns, and {limit}.")
+    matrix = matrix.tocsr()
+    indices = matrix.indptr, matrix.indices
+    readable = all(part.flags.c_contiguous for part in (*indices, matrix.data))
+    if len(matrix.indptr) != matrix.shape[0] + 1:
+        raise ValueError(f"{name} is a malformed sparse matrix: `indptr` does not match its shape.")
+    if readable and all(part.dtype in (np.int32, np.int64) for part in indices):
+        return matrix
+    starts, terms = (part.astype(np.int64) for part in indices)
+    return type(matrix)((matrix.data.copy(), terms, starts), matrix.shape)
 
 
 def check_width(rows: Any, width: int) -> None:
@@ -37,20 +60,49 @@ def check_width(rows: Any, width: int) -> None:
         raise ValueError(f"X has {rows.shape[1]} columns, but the model has {width}.")
 
 
-def check_values(matrix: np.ndarray, name: str = "X", start: int = 0) -> None:
-    """Raise for the first value from row `start` on that is NaN, infinite or too large."""
-    if matrix.dtype.kind != "f":
+def check_values(matrix: Any, name: str = "X", rows: np.ndarray | range | None = None) -> None:
+    """Raise for the first value that is NaN, infinite or too large, in all rows or those given."""
+    numbers = range(matrix.shape[0]) if rows is None else rows
+    if is_sparse(matrix):
+        _check_stored(matrix, name, np.asarray(numbers))
         return
-    largest = min(LARGEST_VALUE, float(np.finfo(matrix.dtype).max))
     step = max(_VALUES_AT_ONCE // matrix.shape[1], 1)
-    for first in range(start, len(matrix), step):
-        part = matrix[first : first + step]
-        if part.min() >= -largest and part.max() <= largest:
-            continue
-        row, column = np.argwhere(~(np.abs(part) <= largest))[0]
-        raise ValueError(
-            f"{name} contains {_fault(part[row, column])} at row {first + row}, column {column}."
+    for first in range(0, len(numbers), step):
+        some = numbers[first : first + step]
+        part = matrix[some.start : some.stop] if isinstance(some, range) else matrix[some]
+        if (bad := _first_bad(part)) is not None:
+            where = f"at row {some[bad[0]]}, column {bad[1]}"
+            raise ValueError(f"{name} contains {_fault(part[bad])} {where}.")
+
+
+def _check_stored(matrix: Any, name: str, rows: np.ndarray) -> None:
+    starts, stops = matrix.indptr[rows], matrix.indptr[rows + 1]
+    malformed = f"{name} is a malformed sparse matrix:"
+    broken = (starts < 0) | (stops < starts) | (stops > min(len(matrix.indices), len(matrix.data)))
+    if broken.any():
+        raise ValueError(f"{malformed} `indptr` is out of order at row {rows[broken.argmax()]}.")
+    lengths = stops - starts
+    ends = lengths.cumsum()
+    places = np.repeat(stops - ends, lengths) + np.arange(lengths.sum())
+    terms, values = matrix.indices[places], matrix.data[places]
+    outside = np.flatnonzero((terms < 0) | (terms >= matrix.shape[1]))
+    if bad := tuple(outside[:1]) or _first_bad(values):
+        where = f"at row {rows[ends.searchsorted(bad[0], 'right')]}, column {terms[bad]}"
+        fault = (
+            f"{malformed} it has a value"
+            if len(outside)
+            else f"{name} contains {_fault(values[bad])}"
         )
+        raise ValueError(f"{fault} {where}.")
+
+
+def _first_bad(values: np.ndarray) -> tuple[int, ...] | None:
+    if values.dtype.kind != "f" or values.size == 0:
+        return None
+    largest = min(LARGEST_VALUE, float(np.finfo(values.dtype).max))
+    if values.min() >= -largest and values.max() <= largest:
+        return None
+    return tuple(np.argwhere(~(np.abs(values) <= largest))[0])
 
 
 def _fault(value: float) -> str:
@@ -59,54 +111,32 @@ def _fault(value: float) -> str:
     return "NaN" if np.isnan(value) else "infinity"
 
 
-def as_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
-    """A float64 copy of the weights, one for each row."""
-    if sample_weight is None:
-        return None
-    try:
-        given = np.asarray(sample_weight)
-        casting: Any = "unsafe" if given.dtype == object else "same_kind"
-        weights = given.astype(np.float64, order="C", casting=casting)
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"sample_weight must hold real numbers: {error}") from error
-    if weights.ndim == 0:
-        weights = np.full(n_rows, weights)
-    if weights.shape != (n_rows,):
-        raise ValueError(f"sample_weight has shape {weights.shape}, but X has {n_rows} rows.")
-    wrong = np.flatnonzero(~((weights >= 0) & (weights <= LARGEST_WEIGHT)))
-    if len(wrong):
-        raise ValueError(
-            f"sample_weight must be from 0 to {LARGEST_WEIGHT:g}, "
-            f"but it is {weights[wrong[0]]} at row {wrong[0]}."
-        )
-    if not weights.any():
-        raise ValueError("sample_weight must contain at least one non-zero number.")
-    return weights
-
-
-def as_centers(values: Any, name: str, spherical: bool) -> np.ndarray:
+def as_centers(values: Any, name: str, spherical: bool) -> Any:
     """A checked copy of centres as float32 or float64, at unit length if `spherical`."""
     matrix = as_matrix(values, name)
     check_values(matrix, name)
-    centers = matrix.astype(result_dtype(matrix.dtype), order="C")
-    return unit_centers(centers, name) if spherical else centers
-
-
-def unit_centers(centers: np.ndarray, name: str) -> np.ndarray:
-    """Centres at unit length. Those that are so already, but for rounding, keep their values."""
-    with np.errstate(over="ignore"):
-        off = np.flatnonzero(~(np.abs(np.einsum("ij,ij->i", centers, centers) - 1) < 1e-4))
-    if len(off) == 0:
-        return centers
-    check_values(centers, name)
-    scaled = centers[off].astype(np.float64)
-    largest = np.abs(scaled).max(axis=1, keepdims=True)
-    if not largest.all():
-        raise ValueError(f"Row {off[largest.argmin()]} of {name} is zero, so it has no cosine.")
-    scaled /= largest
-    centers = centers.astype(result_dtype(centers.dtype))
-    centers[off] = scaled / np.linalg.norm(scaled, axis=1, keepdims=True)
+    if not is_sparse(matrix):
+        centers = matrix.astype(result_dtype(matrix.dtype), order="C")
+        rows = list(centers) if spherical else []
+    else:
+        centers = matrix.astype(result_dtype(matrix.dtype))
+        centers.sum_duplicates()
+        rows = np.split(centers.data, centers.indptr[1:-1]) if spherical else []
+    for number, row in enumerate(rows):
+        largest = float(np.abs(row).max(initial=0))
+        if largest == 0:
+            raise ValueError(f"Row {number} of {name} is zero, so it has no cosine.")
+        scaled = row / np.float64(largest)
+        length = np.sqrt(np.square(scaled).sum())
+        if (
+            abs(length * largest - 1) > 1e-6
+        ):  # Those that are off only by rounding keep their values.
+            row[:] = scaled / length
     return centers
+
+
+def as_dense(matrix: Any) -> np.ndarray:
+    return matrix.toarray() if is_sparse(matrix) else matrix
 
 
 def result_dtype(dtype: np.dtype) -> np.dtype:

@@ -1,6 +1,9 @@
-"""What the algorithms ask of rows. Labels and bounds stay behind this interface."""
+"""What the algorithms ask of rows. Labels and bounds stay behind this interface.
 
-from typing import Any, Protocol
+Rows and centres that cross it are a NumPy array or a CSR array.
+"""
+
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -29,7 +32,7 @@ class Partition(Protocol):
     def stay(self) -> float:
         """In place of `update`, leave the centres where they are. Return the inertia."""
 
-    def finish(self) -> tuple[np.ndarray, np.ndarray, float]:
+    def finish(self) -> tuple[Any, np.ndarray, float]:
         """Round the centres to the result's dtype. Return them, their labels and their inertia."""
 
 
@@ -37,12 +40,15 @@ class SeedDistances(Protocol):
     """Each row's squared distance to the nearest of a growing set of seeds, which are rows."""
 
     squares: np.ndarray
+    n_trials: int  # for each seed
+    n_first_trials: int
+    largest_pool: int
 
     def draw(self, uniforms: np.ndarray) -> np.ndarray | None:
         """Rows drawn in proportion to weight times `squares`; None if that is zero for all."""
 
-    def start(self, row: int) -> None:
-        """Take the first seed. Until then every square is 1."""
+    def start(self, trials: np.ndarray) -> int:
+        """Take one of these rows as the first seed, and return it. Until then every square is 1."""
 
     def offer(self, pool: np.ndarray) -> None:
         """Name the rows from which the next seeds will come."""
@@ -54,13 +60,14 @@ class SeedDistances(Protocol):
 class Rows(Protocol):
     """Weighted rows, prepared once and shared by all restarts."""
 
+    values: Any  # as the user gave them
     n_rows: int
     width: int
     dtype: np.dtype  # of the centres in a result
     weights: np.ndarray | None
     spherical: bool
 
-    def take(self, rows: np.ndarray) -> np.ndarray:
+    def take(self, rows: np.ndarray) -> Any:
         """The given rows as float64, at unit length if `spherical`."""
 
     def subset(self, rows: np.ndarray, weights: np.ndarray) -> "Rows":
@@ -69,14 +76,43 @@ class Rows(Protocol):
     def mean_variance(self) -> float:
         """The mean of the columns' variances, without weights."""
 
-    def nearest(self, centers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def nearest(self, centers: Any) -> tuple[np.ndarray, np.ndarray]:
         """Each row's nearest centre and squared distance."""
 
-    def seed_distances(self, n_trials: int) -> SeedDistances: ...
+    def seed_distances(self, n_trials: int, chosen: bool) -> SeedDistances:
+        """May raise the number of trials, unless the user has `chosen` it."""
 
-    def partition(
-        self, centers: np.ndarray, algorithm: str, memory_limit: int | None
-    ) -> Partition: ...
+    def partition(self, centers: Any, algorithm: str, memory_limit: int | None) -> Partition: ...
+
+
+class Lesson(NamedTuple):
+    """What each row of some batches met. A row with no direction has a negative label."""
+
+    labels: np.ndarray
+    squares: np.ndarray  # to its centre, before that moved; for sparse rows, a close upper bound
+    runners_up: np.ndarray  # a close lower bound on the squared distance to any other centre
+
+
+class Learner(Protocol):
+    """Centres that are each the weighted mean of the rows that they have been given."""
+
+    masses: np.ndarray  # May be set to 0, after which a centre is replaced by its next rows.
+
+    def learn(self, values: Any, batches: np.ndarray, weights: np.ndarray) -> Lesson:
+        """Give batches of rows to their nearest centres in turn, checking those rows.
+
+        `batches` holds row numbers and has shape (steps, batch size); `weights` is as long as it is
+        large. After each batch, centres are projected if there is an L1 radius.
+        """
+
+    def give(self, values: Any, clusters: np.ndarray, weights: np.ndarray) -> None:
+        """Give each row of `values` to the matching cluster, as one batch."""
+
+    def centers(self, clusters: np.ndarray) -> Any:
+        """A float64 copy of these centres."""
+
+    def steps_at_once(self, batch_size: int) -> int:
+        """How many batches make a call of `learn` worth its overhead."""
 
 
 class Finder(Protocol):

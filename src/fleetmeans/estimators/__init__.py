@@ -1,7 +1,8 @@
 """scikit-learn's surface: parameters, input checks and fitted attributes."""
 
-from .functions import k_means, kmeans_plusplus
+from .functions import k_means, kmeans_plusplus, project_l1
 from .kmeans import KMeans
 from .loading import load
+from .minibatch import MiniBatchKMeans
 
-__all__ = ["KMeans", "k_means", "kmeans_plusplus", "load"]
+__all__ = ["KMeans", "MiniBatchKMeans", "k_means", "kmeans_plusplus", "load", "project_l1"]

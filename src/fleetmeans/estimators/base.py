@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import (
     BaseEstimator,
     ClassNamePrefixFeaturesOutMixin,
@@ -16,15 +17,16 @@ from sklearn.base import (
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from ..algorithms.lloyd import Clustering
 from ..algorithms.progress import SILENT, PrintedProgress, Progress
+from ..algorithms.result import Clustering
 from ..algorithms.settings import Settings, check_parameters
 from ..data.centers import Centers
-from ..data.checks import as_centers, as_matrix, as_weights, check_width
+from ..data.checks import as_centers, as_matrix, check_width, is_sparse
 from ..data.interface import Finder
+from ..data.weights import as_weights, total_inertia
 from ..io.atomic import write_files
 from ..io.model import Model
-from ..kernels.dense.source import KINDS
+from ..kernels.dtypes import KINDS
 
 
 def as_array(X: Any, estimator: Any = None) -> Any:
@@ -32,8 +34,10 @@ def as_array(X: Any, estimator: Any = None) -> Any:
     if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype in KINDS:
         return X
     try:
-        is_masked = isinstance(X, np.ma.MaskedArray)
-        checked = X if is_masked else check_array(X, ensure_all_finite=False, estimator=estimator)
+        is_ours = isinstance(X, np.ma.MaskedArray) or sparse.issparse(X)
+        checked = (
+            X if is_ours else check_array(X, "csr", ensure_all_finite=False, estimator=estimator)
+        )
     except ValueError:
         _locate_text(X)
         raise
@@ -53,9 +57,9 @@ def _locate_text(X: Any) -> None:
 
 
 class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
-    _settings_class: ClassVar[type[Settings]] = Settings
-    # The fitted attributes that a model file holds.
-    _stored: ClassVar[tuple[str, ...]] = ("cluster_centers_", "inertia_", "n_iter_")
+    _settings_class: ClassVar[type[Settings]]
+    # The fitted attributes that a model file holds, besides centres and column names.
+    _stored: ClassVar[tuple[str, ...]] = ("inertia_", "n_iter_", "converged_", "imbalance_")
 
     metric: str
     n_threads: int | None
@@ -76,6 +80,13 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
     def cluster_centers_(self, centers: Any) -> None:
         self._centers = Centers(centers)
 
+    @property
+    def sparse_centers_(self) -> Any:
+        """A copy of the centres as a CSR array."""
+        if not self.__sklearn_is_fitted__():
+            raise AttributeError(f"{type(self).__name__} has no sparse_centers_ until it is fitted")
+        return sparse.csr_array(as_centers(self._centers.current(), "cluster_centers_", False))
+
     @classmethod
     def from_centers(cls, centers: Any, **parameters: Any) -> Self:
         """A model that is ready to predict with a copy of `centers`, of shape (clusters, columns).
@@ -83,7 +94,7 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         With `metric="cosine"` they are scaled to length 1. A later `fit` starts from them.
         """
         own = as_centers(as_array(centers), "centers", parameters.get("metric") == "cosine")
-        model = cls(len(own), **{"init": own.copy(), **parameters})
+        model = cls(own.shape[0], **{"init": own.copy(), **parameters})
         model._settings()
         model._note_columns(centers, own.shape[1])
         model.cluster_centers_ = own
@@ -122,15 +133,14 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the inertia of `X`."""
         squares = self.assign(X)[1][:, 0]
-        weights = as_weights(sample_weight, len(squares))
-        return -float((squares if weights is None else squares * weights).sum())
+        return -total_inertia(squares, as_weights(sample_weight, len(squares)))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model, without `labels_`, for `fleetmeans.load`. No suffix is added."""
         check_is_fitted(self)
         attributes = {name: getattr(self, name) for name in self._stored if hasattr(self, name)}
         attributes["cluster_centers_"] = as_centers(
-            self.cluster_centers_, "cluster_centers_", False
+            self._centers.current(), "cluster_centers_", False
         )
         if hasattr(self, "feature_names_in_"):
             attributes["feature_names_in_"] = self.feature_names_in_.tolist()
@@ -144,7 +154,7 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
 
     @property
     def _n_features_out(self) -> int:
-        return self._centers.shape[0]
+        return self._centers.current().shape[0]
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_centers" in self.__dict__
@@ -152,6 +162,7 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        tags.input_tags.sparse = True
         return tags
 
     def _settings(self) -> Any:
@@ -159,33 +170,50 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         names = (field.name for field in dataclasses.fields(self._settings_class))
         return self._settings_class(**{name: getattr(self, name) for name in names})
 
+    def _settings_to_fit(self) -> Any:
+        settings = self._settings()
+        for message in settings.warnings():
+            warnings.warn(message, RuntimeWarning, stacklevel=3)
+        return settings
+
     def _progress(self) -> Progress:
         return PrintedProgress() if self.verbose else SILENT
 
     def _note_columns(self, X: Any, width: int) -> None:
-        if hasattr(self, "feature_names_in_") or not isinstance(X, np.ndarray):
+        if hasattr(self, "feature_names_in_") or not (isinstance(X, np.ndarray) or is_sparse(X)):
             validate_data(self, X, skip_check_array=True)
         self.n_features_in_ = width
 
     def _keep(self, X: Any, width: int, result: Clustering) -> None:
         """Set the fitted attributes at once, so that a failed fit leaves the model as it was."""
         self._note_columns(X, width)
+        for name in ("labels_", *self._stored):
+            self.__dict__.pop(name, None)
         for name, value in result.attributes().items():
             setattr(self, name, value)
-        self.labels_ = result.labels
+        if result.labels is not None:
+            self.labels_ = result.labels
         if message := result.unused_centers_warning():
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
 
+    def _like_training_rows(self, X: Any) -> Any:
+        rows, fitted = as_array(X, self), self.__dict__
+        # scikit-learn's check takes far longer than assigning a row, so call it only where it acts.
+        if (
+            rows is not X
+            or rows.shape[1] != fitted.get("n_features_in_")
+            or "feature_names_in_" in fitted
+        ):
+            validate_data(self, X, reset=False, skip_check_array=True)
+        return rows
+
     def _query(self, X: Any) -> tuple[Finder, Any]:
         """The prepared centres, and `X` as rows that match them."""
-        fitted = self.__dict__
-        if "_centers" not in fitted:
+        if "_centers" not in self.__dict__:
             check_is_fitted(self)
         if self.n_threads is not None:
             check_parameters(n_threads=self.n_threads)
-        rows, finder = as_array(X, self), self._centers.finder(self.metric)
-        # scikit-learn's check takes far longer than assigning a row, so call it only where it acts.
-        if rows is not X or rows.shape[1] != finder.width or "feature_names_in_" in fitted:
-            validate_data(self, X, reset=False, skip_check_array=True)
-            check_width(rows, finder.width)
+        rows = self._like_training_rows(X)
+        finder = self._centers.finder(self.metric, type(rows) is not np.ndarray)
+        check_width(rows, finder.width)
         return finder, rows

@@ -1,4 +1,4 @@
-"""scikit-learn's two k-means functions."""
+"""The public functions."""
 
 from typing import Any
 
@@ -6,7 +6,9 @@ import numpy as np
 
 from ..algorithms.plusplus import plusplus_rows
 from ..algorithms.settings import check_enough_rows, check_parameters, generator_for
+from ..data.checks import as_dense, as_matrix, check_values
 from ..data.factory import rows_for
+from ..kernels.projection import Ball, project_vector
 from .base import as_array
 from .kmeans import KMeans
 
@@ -59,4 +61,21 @@ def kmeans_plusplus(
             f"of n_samples {rows.n_rows}."
         )
     chosen = plusplus_rows(rows, n_clusters, generator_for(random_state), n_trials=n_local_trials)
-    return rows.take(chosen).astype(rows.dtype), chosen
+    return as_dense(rows.take(chosen)).astype(rows.dtype), chosen
+
+
+def project_l1(v: Any, radius: float, epsilon: float = 0.0) -> np.ndarray:
+    """The nearest vector to `v` whose L1 norm is at most `radius`, as a new float64 array.
+
+    With `epsilon` above 0, bisection gives a norm from `radius` to `radius * (1 + epsilon)`, and a
+    vector whose norm is no more than that is left as it is.
+    """
+    check_parameters(radius=radius, epsilon=epsilon)
+    vector = np.asarray(v)
+    if vector.ndim != 1:
+        raise ValueError(f"v must have one dimension, but its shape is {vector.shape}.")
+    if len(vector):
+        check_values(as_matrix(vector[None], "v"), "v")
+    projected = vector.astype(np.float64)
+    project_vector(projected, Ball(float(radius), float(epsilon)), np.empty(len(vector) + 1))
+    return projected

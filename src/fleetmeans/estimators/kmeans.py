@@ -1,10 +1,9 @@
 """The exact estimator."""
 
-import warnings
 from typing import Any, Self
 
 from ..algorithms.lloyd import cluster
-from ..algorithms.settings import check_parameters
+from ..algorithms.settings import ExactSettings, check_parameters
 from ..data.factory import rows_for
 from .base import CenterModel, as_array
 
@@ -46,12 +45,17 @@ class KMeans(CenterModel):
     ----------
     cluster_centers_ : ndarray of shape (n_clusters, n_features)
         float32 for float32 input, and otherwise float64.
+        For sparse rows it is built when first used.
+    sparse_centers_ : csr_array of shape (n_clusters, n_features)
+        A copy of the centres, which is how a model of sparse rows keeps them.
     labels_ : ndarray of shape (n_samples,)
         Equal to `predict(X)`.
     inertia_ : float
         The weighted sum of squared distances from the rows to their centres.
     inertia_history_ : ndarray of shape (n_iter_,)
         The inertia of each iteration's labels, before its centres moved.
+    imbalance_ : float
+        `n_clusters` times the sum of the clusters' squared shares of the rows: 1 if all are equal.
     n_iter_ : int
     converged_ : bool
         False if `max_iter` ended the run.
@@ -64,13 +68,8 @@ class KMeans(CenterModel):
         Only after fitting a data frame whose column names are strings.
     """
 
-    _stored = (
-        *CenterModel._stored,
-        "inertia_history_",
-        "converged_",
-        "algorithm_",
-        "skipped_share_",
-    )
+    _settings_class = ExactSettings
+    _stored = (*CenterModel._stored, "inertia_history_", "algorithm_", "skipped_share_")
 
     def __init__(
         self,
@@ -103,11 +102,8 @@ class KMeans(CenterModel):
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Cluster the rows of `X`, each counted `sample_weight` times. `y` is ignored."""
-        settings = self._settings()
+        settings, array = self._settings_to_fit(), as_array(X, self)
         check_parameters(copy_x=self.copy_x)
-        array = as_array(X, self)
-        if message := settings.unused_restarts_warning():
-            warnings.warn(message, RuntimeWarning, stacklevel=2)
         rows = rows_for(array, sample_weight, self.metric, self.n_threads)
-        self._keep(X, array.shape[1], cluster(rows, settings, self._progress(), array))
+        self._keep(X, rows.width, cluster(rows, settings, self._progress()))
         return self

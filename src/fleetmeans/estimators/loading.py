@@ -8,8 +8,9 @@ import numpy as np
 
 from ..io.model import read_model
 from .kmeans import KMeans
+from .minibatch import MiniBatchKMeans
 
-_ESTIMATORS = {"KMeans": KMeans}
+_ESTIMATORS = {"KMeans": KMeans, "MiniBatchKMeans": MiniBatchKMeans}
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -20,7 +21,7 @@ def load(path: str | os.PathLike[str]) -> Any:
         estimator._settings()
     except (KeyError, TypeError) as error:
         raise ValueError(f"{path} holds a model that this release cannot use: {error}") from error
-    for name in estimator._stored:
+    for name in ("cluster_centers_", *estimator._stored):
         if name in model.attributes:
             setattr(estimator, name, model.attributes[name])
     estimator.n_features_in_ = model.attributes["cluster_centers_"].shape[1]

@@ -9,11 +9,12 @@ from typing import Any, BinaryIO
 import numpy as np
 
 FORMAT, VERSION = "fleetmeans-model", 1
+_CSR_PARTS = "data", "indices", "indptr"
 
 
 @dataclass
 class Model:
-    """Values in `parameters` and `attributes` are arrays or anything that JSON holds."""
+    """Parameters and attributes are arrays, CSR arrays or anything that JSON holds."""
 
     estimator: str
     parameters: dict[str, Any]
@@ -27,6 +28,13 @@ class Model:
             for name, value in values.items():
                 if isinstance(value, np.ndarray):
                     arrays[f"{section}.{name}"] = value
+                elif hasattr(value, "indptr"):
+                    header.setdefault("sparse", {})[f"{section}.{name}"] = list(
+                        map(int, value.shape)
+                    )
+                    arrays |= {
+                        f"{section}.{name}.{part}": getattr(value, part) for part in _CSR_PARTS
+                    }
                 else:
                     header[section][name] = value.item() if isinstance(value, np.generic) else value
         text = np.frombuffer(json.dumps(header).encode(), np.uint8)
@@ -46,7 +54,7 @@ def _parse(file: BinaryIO, size: int) -> Model:
     with zipfile.ZipFile(file) as archive:
         if sum(member.file_size for member in archive.infolist()) > size:
             raise ValueError("its members are compressed, or larger than the file")
-        members = {
+        members: dict[str, Any] = {
             name.removesuffix(".npy"): np.array(np.lib.format.read_array(archive.open(name)))
             for name in archive.namelist()
         }
@@ -58,11 +66,19 @@ def _parse(file: BinaryIO, size: int) -> Model:
             f"it has format version {header['version']}, and this release reads up to {VERSION}. "
             "Upgrade fleetmeans"
         )
+    for name, shape in header.get("sparse", {}).items():
+        from scipy.sparse import csr_array
+
+        members[name] = csr_array(
+            tuple(members.pop(f"{name}.{part}") for part in _CSR_PARTS), tuple(shape)
+        )
+        members[name].check_format(full_check=True)
     for name, array in members.items():
         section, _, key = name.partition(".")
         header[section][key] = array
     model = Model(str(header["estimator"]), dict(header["parameters"]), dict(header["attributes"]))
     centers = model.attributes["cluster_centers_"]
-    if centers.ndim != 2 or centers.dtype.kind != "f" or not np.isfinite(centers).all():
+    values = centers if isinstance(centers, np.ndarray) else centers.data
+    if centers.ndim != 2 or centers.dtype.kind != "f" or not np.isfinite(values).all():
         raise ValueError("its centres are not a matrix of finite numbers")
     return model

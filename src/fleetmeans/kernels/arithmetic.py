@@ -30,6 +30,12 @@ def total_of(values: Memory, width: Value) -> Value:
 
 
 @emitted()
+def divide(quotients: Memory, values: Memory, divisor: Value, width: Value) -> None:
+    for column, lanes in sweep(width):
+        quotients[column] = values.load(column, lanes) / divisor
+
+
+@emitted()
 def add_scaled(total: Memory, values: Memory, factor: Value, width: Value) -> None:
     for column, lanes in sweep(width):
         total[column] = total.load(column, lanes) + values.load(column, lanes) * factor

@@ -14,12 +14,15 @@ F64_2D = Annotated[np.ndarray, "float64", 2]
 I32_1D = Annotated[np.ndarray, "int32", 1]
 I32_2D = Annotated[np.ndarray, "int32", 2]
 I64_1D = Annotated[np.ndarray, "int64", 1]
+I64_2D = Annotated[np.ndarray, "int64", 2]
 U16_2D = Annotated[np.ndarray, "uint16", 2]
 U32_1D = Annotated[np.ndarray, "uint32", 1]
 U32_2D = Annotated[np.ndarray, "uint32", 2]
 U32_3D = Annotated[np.ndarray, "uint32", 3]
 
 CACHE_LINE = 64
+# Reductions are kept for each block of rows, so that threads do not change their order.
+BLOCK = 1024
 
 
 def aligned(

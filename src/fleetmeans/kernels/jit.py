@@ -72,11 +72,12 @@ def cache_folder() -> Path | None:
 class _CompileNotice(event.Listener):
     """Says once that compiling has begun. Loading from the cache raises no such event."""
 
-    compiled = False
+    compiled = said = False
 
     def on_start(self, _: Any) -> None:
-        if not self.compiled:
-            self.compiled = True
+        self.compiled = True
+        if not _CompileNotice.said:
+            _CompileNotice.said = True
             kept = cache_folder() is not None
             logging.getLogger("fleetmeans").warning(
                 "fleetmeans is compiling its kernels for this processor, which takes some seconds. "
@@ -111,10 +112,10 @@ class Kernel:
         notice = _CompileNotice()
         with _lock, event.install_listener("numba:compile", notice):
             self.load()
-            # One wait for all kernels of a folder, so that no later job meets another.
+            # One wait for all kernels of a folder and its parent, so that later jobs have none.
             if notice.compiled and cache_folder() is not None:
                 for other in _kernels:
-                    if other.family == self.family:
+                    if other.family in (self.family, __package__):
                         other.load()
 
     def load(self) -> None:

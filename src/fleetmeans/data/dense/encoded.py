@@ -4,20 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...kernels.arrays import aligned, ceil_div
+from ...kernels.arrays import BLOCK, aligned, ceil_div
 from ...kernels.dense.counts import (
     is_wasteful,
 )
-from ...kernels.dense.encoding import (
-    BLOCK,
-    BYTES,
-    ERROR,
-    FLOATS,
-    N_ROW_TERMS,
-    Frame,
-    Sketch,
-    survey_rows,
-)
+from ...kernels.dense.encoding import BYTES, ERROR, FLOATS, N_ROW_TERMS, Frame, Sketch, survey_rows
 from ...kernels.dense.source import Source, source_of, take_rows
 from ...kernels.dense.tile import TILE_ROWS
 from ..checks import LARGEST_VALUE, check_values
@@ -41,12 +32,13 @@ def take(source: Source, rows: np.ndarray) -> np.ndarray:
     return taken
 
 
-def zero_rows_of(values: np.ndarray) -> np.ndarray:
+def zero_rows_of(values: np.ndarray, order: np.ndarray | None = None) -> np.ndarray:
     """The rows that hold only zeros. Most rows show that they do not in their first columns."""
-    rows = np.flatnonzero(values[:, 0] == 0)
+    rows = np.flatnonzero((values[:, 0] if order is None else values[order, 0]) == 0)
     column, step = 1, 1
     while column < values.shape[1] and len(rows):
-        rows = rows[~values[rows, column : column + step].any(axis=1)]
+        numbers = rows if order is None else order[rows]
+        rows = rows[~values[numbers, column : column + step].any(axis=1)]
         column, step = column + step, max(min(2 * step, (1 << 22) // max(len(rows), 1)), 1)
     return rows
 
@@ -78,18 +70,30 @@ class Encoding:
 class Matrix:
     """The rows that searches read. `encoding` changes at most once, from codes to floats."""
 
-    def __init__(self, values: np.ndarray, spherical: bool, frame: Frame, workers: Workers) -> None:
-        self.values, self.workers = values, workers
-        self.n_rows, self.width = values.shape
-        self.source = source_of(values, spherical)
+    def __init__(
+        self,
+        values: np.ndarray,
+        spherical: bool,
+        frame: Frame,
+        workers: Workers,
+        order: np.ndarray | None = None,
+    ) -> None:
+        self.workers, self._spherical = workers, spherical
+        self.select(values, order)
+        self.n_rows, self.width = self.source.n_rows, self.source.width
         self.encoding = Encoding(frame, self.n_rows, stored=False)
         self.origin, self.unit = frame.origin, frame.unit
         self.row_cost = 3 + self.width / 8  # nanoseconds to read a row and do a little with it
         width = self.width
         self.vectors = PerWorker(lambda: aligned((width,), np.float64))
-        self.zero_rows = zero_rows_of(values) if spherical else np.empty(0, np.int64)
         self.checked = False
         self._bytes: np.ndarray | None = None
+
+    def select(self, values: np.ndarray, order: np.ndarray | None) -> None:
+        """Read `values`, or those of its rows that `order` lists. Their number must not change."""
+        self.values, self.order = values, order
+        self.source = source_of(values, self._spherical, order)
+        self.zero_rows = zero_rows_of(values, order) if self._spherical else np.empty(0, np.int64)
 
     def review(self, counts: np.ndarray) -> None:
         """Give up on 8-bit codes if they let too many centres through. Bounds stay valid."""

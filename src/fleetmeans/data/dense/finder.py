@@ -2,6 +2,7 @@
 
 import threading
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from ...kernels.arrays import aligned
 from ...kernels.dense.counts import WILD
 from ...kernels.dense.ranking import RANK_ROWS, rank_rows
 from ...kernels.dense.source import source_of
-from ..checks import as_centers, check_values, result_dtype
+from ..checks import as_centers, as_dense, check_values, result_dtype
 from ..workers import Workers
 from .encoded import Encoding, Matrix, zero_rows_of
 from .frame import choose_frame, spread_sample
@@ -41,10 +42,10 @@ class _FewRows(threading.local):
 class DenseFinder:
     """Implements `Finder` with its own copy of the centres."""
 
-    def __init__(self, centers: np.ndarray, spherical: bool) -> None:
+    def __init__(self, centers: Any, spherical: bool) -> None:
         self.width, self.spherical, self._dtype = centers.shape[1], spherical, centers.dtype
         own = aligned(centers.shape, np.float64)
-        own[:] = as_centers(centers, "cluster_centers_", spherical)
+        own[:] = as_centers(as_dense(centers), "cluster_centers_", spherical)
         self.frame, _ = choose_frame(own[spread_sample(len(own), 64)])
         self.packed = PackedCenters(own)
         self._few = _FewRows()

@@ -4,12 +4,11 @@ from functools import partial
 
 import numpy as np
 
-from ...kernels.arrays import aligned, ceil_div
+from ...kernels.arrays import BLOCK, aligned, ceil_div
 from ...kernels.dense.counts import (
     N_COUNTS,
 )
 from ...kernels.dense.direct import TABLE_CENTERS, TABLE_ROWS, measure_all, measure_own
-from ...kernels.dense.encoding import BLOCK
 from ...kernels.dense.panels import PANEL
 from ...kernels.dense.ranking import RANK_ROWS, RankScratch, rank_rows
 from ...kernels.dense.tile import LIST_PADDING

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ...kernels.arrays import BLOCK
 from ...kernels.dense.counts import (
     Moves,
 )
-from ...kernels.dense.encoding import BLOCK
 from ...kernels.dense.sums import update_centers
+from ..weights import farthest_of
 from .measures import own_inertia
 from .searches import NO_MOVES, Search
 from .totals import Totals
@@ -60,11 +61,7 @@ class DensePartition:
         self._inertia(squares)
         noise = _ROUNDING_SQUARE * np.einsum("ij,ij->i", self._centers, self._centers)
         squares[squares <= noise[self._labels[: len(squares)]]] = 0
-        if self._rows.weights is not None:
-            squares[self._rows.weights == 0] = 0
-        least = np.partition(squares, -count)[-count]
-        rows = np.flatnonzero(squares >= least if least else squares)
-        return rows[np.argsort(-squares[rows], kind="stable")[:count]]
+        return farthest_of(squares, self._rows.weights, count)
 
     def update(self, rows: np.ndarray, clusters: np.ndarray) -> tuple[float, float]:
         if len(rows) == 0:

@@ -6,7 +6,8 @@ import numpy as np
 
 from ...kernels.arrays import aligned
 from ...kernels.dense.source import source_of
-from ..checks import LARGEST_VALUE, check_values, result_dtype
+from ..checks import LARGEST_VALUE, as_dense, check_values, result_dtype
+from ..weights import set_aside
 from ..workers import Workers
 from .encoded import NO_WEIGHTS, Matrix, take
 from .frame import choose_frame, spread_sample
@@ -24,29 +25,18 @@ class DenseRows:
         self, values: np.ndarray, weights: np.ndarray | None, spherical: bool, workers: Workers
     ) -> None:
         self.n_rows, self.width = values.shape
-        self.dtype, self.spherical, self.weights = result_dtype(values.dtype), spherical, weights
+        self.values = values
+        self.dtype, self.spherical = result_dtype(values.dtype), spherical
         sample = take(source_of(values, spherical), spread_sample(self.n_rows, 128))
         if not np.abs(sample).max() <= LARGEST_VALUE:
             check_values(values)
         frame, self.typical_length = choose_frame(sample, are_rows=True)
         self.matrix = Matrix(values, spherical, frame, workers)
-        self.zero_weight = 0.0
-        self._set_aside(self.matrix.zero_rows)
+        self.weights, self.zero_weight = set_aside(self.matrix.zero_rows, weights, self.n_rows)
         self.kernel_weights = NO_WEIGHTS if self.weights is None else self.weights
         self.survey = self.matrix.survey(self.kernel_weights)
         total_weight = self.n_rows if self.weights is None else float(self.weights.sum())
         self.origin_moment = math.sqrt(total_weight * float(np.square(frame.origin).sum()))
-
-    def _set_aside(self, zero_rows: np.ndarray) -> None:
-        """A zero row has no direction: it moves no centre, and is at distance 1 from them all."""
-        if len(zero_rows) == 0:
-            return
-        weights = np.ones(self.n_rows) if self.weights is None else self.weights.copy()
-        self.zero_weight = float(weights[zero_rows].sum())
-        weights[zero_rows] = 0
-        if not weights.any():
-            raise ValueError("metric='cosine' needs a row that is not zero, with a weight above 0.")
-        self.weights = weights
 
     def take(self, rows: np.ndarray) -> np.ndarray:
         return take(self.matrix.source, rows)
@@ -60,17 +50,19 @@ class DenseRows:
         return max(variance, 0.0) / self.width
 
     def nearest(self, centers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        labels, squares = nearest_centers(self.matrix, PackedCenters(centers), 1)
+        labels, squares = nearest_centers(
+            self.matrix, PackedCenters(np.array(as_dense(centers), np.float64)), 1
+        )
         return labels[:, 0], squares[:, 0]
 
-    def seed_distances(self, n_trials: int) -> DenseSeedDistances:
+    def seed_distances(self, n_trials: int, chosen: bool) -> DenseSeedDistances:
         return DenseSeedDistances(self.matrix, self.kernel_weights, n_trials)
 
     def partition(
         self, centers: np.ndarray, algorithm: str, memory_limit: int | None
     ) -> DensePartition:
         own = aligned(centers.shape, np.float64)
-        own[:] = centers
+        own[:] = as_dense(centers)
         return DensePartition(
             self, own, choose_search(self.matrix, PackedCenters(own), algorithm, memory_limit)
         )

@@ -4,7 +4,7 @@ from typing import Protocol
 
 import numpy as np
 
-from ...kernels.arrays import aligned, ceil_div
+from ...kernels.arrays import BLOCK, aligned, ceil_div
 from ...kernels.dense.counts import (
     MOVED,
     N_COUNTS,
@@ -13,7 +13,7 @@ from ...kernels.dense.counts import (
     Moves,
 )
 from ...kernels.dense.elkan import search_elkan
-from ...kernels.dense.encoding import BLOCK, FAR, UP
+from ...kernels.dense.encoding import FAR, UP
 from ...kernels.dense.lanes import (
     CENTERS_AT_ONCE,
     LANE_ROWS,
@@ -59,6 +59,15 @@ class Search(Protocol):
         """Update the labels of a range of rows."""
 
 
+class BatchSearch(Search, Protocol):
+    """A search with no bounds, whose matrix may be given other rows between passes."""
+
+    def forget(self) -> None: ...
+
+    def runners_up(self, squares: np.ndarray) -> np.ndarray:
+        """Lower bounds on the squared distances to the next centre, given those to the nearest."""
+
+
 def _drifts(shifts: np.ndarray, unit: float) -> np.ndarray:
     """Shifts in the frame's units, rounded up. The longest outruns every lower bound."""
     return np.minimum(shifts * (unit * float(UP)), 4 * FAR).astype(np.float32)
@@ -75,7 +84,8 @@ def _report(counts: np.ndarray, start: int) -> Report:
 def check_if_wild(matrix: Matrix, counts: np.ndarray, start: int, stop: int) -> None:
     """Rows that were not checked beforehand show a bad value by being wild."""
     if counts[WILD] and not matrix.checked:
-        check_values(matrix.values[:stop], start=start)
+        rows = range(start, stop) if matrix.order is None else matrix.order[start:stop]
+        check_values(matrix.values, rows=rows)
 
 
 class TileSearch:
@@ -98,7 +108,9 @@ class TileSearch:
         n_groups = ceil_div(len(self._centers), span * PANEL)
         lower = aligned((ceil_div(n_rows, BLOCK), n_groups, BLOCK), np.float32, np.zeros)
         drifts = np.zeros(len(self._centers), np.float32), np.zeros(n_groups, np.float32)
-        return Bounds(span, np.full(n_rows, np.inf, np.float32), lower, *drifts)
+        return Bounds(
+            span, np.full(n_rows, np.inf, np.float32), lower, *drifts, np.empty(0, np.float32)
+        )
 
     def follow(self, shifts: np.ndarray) -> None:
         matrix, bounds = self._matrix, self._bounds
@@ -113,6 +125,15 @@ class TileSearch:
             firsts = np.arange(0, len(shifts), bounds.panels_per_group * PANEL)
             np.maximum.reduceat(drifts[self._order], firsts, out=bounds.group_drifts)
         self._packed.refresh(matrix.encoding.frame, shifts, matrix.workers)
+
+    def forget(self) -> None:
+        self.labels[:] = UNLABELLED
+        self.labels[self._matrix.zero_rows] = RETIRED
+        if not len(self._bounds.runners_up):
+            self._bounds = self._bounds._replace(runners_up=np.empty(len(self.labels), np.float32))
+
+    def runners_up(self, squares: np.ndarray) -> np.ndarray:
+        return np.square(self._bounds.runners_up[: len(squares)] / np.float64(self._matrix.unit))
 
     def run(self, moves: Moves, worker: int, start: int, stop: int) -> list[Report]:
         matrix, scratch, reports = self._matrix, self._scratch[worker], []
@@ -176,6 +197,14 @@ class LaneSearch:
         if not self._bounded:
             self._lanes.losses[:] = np.inf
 
+    def forget(self) -> None:
+        self._gaps[:] = 0
+
+    def runners_up(self, squares: np.ndarray) -> np.ndarray:
+        return np.square(
+            np.sqrt(squares) + self._gaps[: len(squares)] / np.float64(self._matrix.unit)
+        )
+
     def run(self, moves: Moves, worker: int, start: int, stop: int) -> list[Report]:
         matrix, frame, scratch = self._matrix, self._matrix.encoding.frame, self._scratch[worker]
         scratch.counts[:] = 0
@@ -229,6 +258,17 @@ class ElkanSearch:
         return [_report(counts, start)]
 
 
+def _suit_lanes(centers: np.ndarray) -> bool:
+    """Measured on Zen 5. Past this, tiles and groups of centres save more than their upkeep."""
+    return len(centers) * (centers.shape[1] + 2) <= (16_384 if len(centers) <= 8 else 2560)
+
+
+def batch_search(matrix: Matrix, packed: PackedCenters) -> BatchSearch:
+    if _suit_lanes(packed.centers):
+        return LaneSearch(matrix, packed.centers, bounded=False)
+    return TileSearch(matrix, packed, 0)
+
+
 def choose_search(
     matrix: Matrix, packed: PackedCenters, algorithm: str, memory_limit: int | None = None
 ) -> Search:
@@ -238,9 +278,7 @@ def choose_search(
         table = 4 * matrix.n_rows * _padded(n_centers)
         if allowance(table, memory_limit) == table:
             return ElkanSearch(matrix, centers)
-    # Measured on Zen 5. Past this, tiles and groups of centres save more than their upkeep.
-    few_centers = n_centers * (matrix.width + 2) <= (16_384 if n_centers <= 8 else 2560)
-    if few_centers and algorithm != "yinyang":
+    if _suit_lanes(centers) and algorithm != "yinyang":
         return LaneSearch(matrix, centers, bounded=algorithm != "lloyd")
     matrix.store_if_narrow()
     # A bound must cost much less to keep up than its group costs to score.

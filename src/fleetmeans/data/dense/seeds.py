@@ -2,15 +2,13 @@
 
 import numpy as np
 
-from ...kernels.arrays import aligned, ceil_div
+from ...kernels.arrays import BLOCK, aligned, ceil_div
 from ...kernels.dense.counts import (
     N_COUNTS,
     SCORED,
     WASTED,
 )
-from ...kernels.dense.encoding import BLOCK
 from ...kernels.dense.panels import PANEL
-from ...kernels.dense.sampling import draw_rows, sum_blocks
 from ...kernels.dense.search import RUN
 from ...kernels.dense.seeding import (
     Improvements,
@@ -20,6 +18,7 @@ from ...kernels.dense.seeding import (
     screen_trials,
 )
 from ...kernels.dense.tile import LANES, LIST_PADDING
+from ..seeds import SeedSquares
 from ..workers import PerWorker
 from .encoded import Matrix, take
 from .panels import PackedCenters
@@ -29,9 +28,11 @@ _NO_MASKS = np.empty(0, np.uint32)
 _GAIN_ROUNDING = 1 + 2.0**-10
 
 
-class DenseSeedDistances:
+class DenseSeedDistances(SeedSquares):
     def __init__(self, matrix: Matrix, weights: np.ndarray, n_trials: int) -> None:
-        self.squares = np.ones(matrix.n_rows)
+        super().__init__(matrix.n_rows, weights, matrix.workers)
+        self.n_trials, self.n_first_trials = n_trials, 1
+        self.largest_pool = 256 if matrix.width >= 32 else 64  # A screen keeps a bit for each.
         self._matrix, self._weights = matrix, weights
         self._n_blocks = ceil_div(matrix.n_rows, BLOCK)
         # A screen costs some calls, so a small job measures all trials in full, with equal results.
@@ -50,19 +51,11 @@ class DenseSeedDistances:
         self._counts = np.zeros(N_COUNTS, np.int64)
         self._n_seeds = 0
 
-    def draw(self, uniforms: np.ndarray) -> np.ndarray | None:
-        totals, rows = np.empty(self._n_blocks), np.empty(len(uniforms), np.int64)
-
-        def task(_: int, start: int, stop: int) -> None:
-            sum_blocks(self.squares, self._weights, totals, start, stop)
-
-        self._matrix.workers.run(task, len(self.squares), 0.3, BLOCK)
-        return rows if draw_rows(self.squares, self._weights, totals, uniforms, rows) else None
-
-    def start(self, row: int) -> None:
+    def start(self, trials: np.ndarray) -> int:
         self.squares[:] = np.finfo(np.float64).max
-        self._measure(np.array([row]), 0)
+        self._measure(trials, 0)
         self._accept(0)
+        return int(trials[0])
 
     def offer(self, pool: np.ndarray) -> None:
         self._pool = pool

@@ -3,13 +3,11 @@
 import numpy as np
 
 from ...kernels.dense.sums import CHURN, COUNT, N_TALLIES, WEIGHT, move_rows
+from ..weights import MOST_CHURN
 from ..workers import Workers
 from .encoded import Matrix
 
 _ALL_ROWS, _NO_LABELS = np.empty(0, np.int64), np.empty(0, np.int32)
-# A sum is rebuilt once this many times its weight has left it. Until then, what cancellation has
-# cost a centre is about 1e-11 of a typical row's distance from the origin at most.
-_MOST_CHURN = 2.0**16
 
 
 class Totals:
@@ -30,7 +28,7 @@ class Totals:
         if len(rows) == 0:
             return
         self._apply(labels, rows, old_labels, len(rows))
-        worn = self._churn > _MOST_CHURN * self.weights
+        worn = self._churn > MOST_CHURN * self.weights
         if worn.any():
             self.table[worn] = 0
             members = np.flatnonzero(worn[labels[: self._matrix.n_rows]])

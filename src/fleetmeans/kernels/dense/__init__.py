@@ -1,14 +1,14 @@
 """Kernels for dense rows. All are imported here so that the first fit compiles them together."""
 
-from . import direct, elkan, grouping, lanes, ranking, sampling, search, seeding, sums
+from . import direct, elkan, grouping, lanes, learning, ranking, search, seeding, sums
 
 __all__ = [
     "direct",
     "elkan",
     "grouping",
     "lanes",
+    "learning",
     "ranking",
-    "sampling",
     "search",
     "seeding",
     "sums",

@@ -1,7 +1,7 @@
 """Float64 distances with no filter in front: to a row's own centre, or to every centre."""
 
 from ..arithmetic import squared_distance
-from ..arrays import F64_1D, F64_2D, I32_1D
+from ..arrays import BLOCK, F64_1D, F64_2D, I32_1D
 from ..jit import kernel
 from ..vectors import (
     F64,
@@ -14,7 +14,6 @@ from ..vectors import (
     math,
     multiply_add,
 )
-from .encoding import BLOCK
 from .source import Source, read_row
 
 TABLE_ROWS, TABLE_CENTERS = 8, 16

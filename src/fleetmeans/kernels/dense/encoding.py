@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..arithmetic import add_scaled
-from ..arrays import F32_2D, F64_1D, F64_2D, U32_2D
+from ..arrays import BLOCK, F32_2D, F64_1D, F64_2D, U32_2D
 from ..jit import inlined, kernel
 from ..vectors import (
     F32,
@@ -45,8 +45,6 @@ WILD_SQUARE = 1e30
 TINY_SQUARE = 1e-30
 # No lower bound on a distance is above this, so that its square is finite.
 FAR = 1e18
-# Reductions are kept for each block of rows, so that threads do not change their order.
-BLOCK = 1024
 
 
 class Frame(NamedTuple):

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..arithmetic import squared_distance
-from ..arrays import F32_1D, F32_2D, F64_1D, F64_2D, I32_1D, I64_1D, U32_1D
+from ..arrays import BLOCK, F32_1D, F32_2D, F64_1D, F64_2D, I32_1D, I64_1D, U32_1D
 from ..bits import append_lanes, lanes_below
 from ..jit import kernel
 from ..vectors import (
@@ -30,7 +30,7 @@ from ..vectors import (
     select,
 )
 from .counts import MOVED, SCORED, WILD, Moves, note_move
-from .encoding import BLOCK, DOWN, FAR, UP, WILD_SQUARE, Frame
+from .encoding import DOWN, FAR, UP, WILD_SQUARE, Frame
 from .source import N_GATHERED, Source, gather_columns, prefetch_values, read_row
 from .tile import LANES
 

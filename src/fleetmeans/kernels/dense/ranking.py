@@ -7,8 +7,7 @@ import numpy as np
 from ..arithmetic import squared_distance
 from ..arrays import F32_2D, F64_1D, F64_2D, I32_2D, I64_1D, U32_1D
 from ..bits import lowest_bit
-from ..jit import kernel
-from ..ordering import rank_center
+from ..jit import inlined, kernel
 from ..vectors import Memory, Value, emitted, maximum, minimum, select
 from .counts import SCORED, WASTED, WILD, is_wasteful
 from .encoding import FLOATS, UP, Frame, Sketch, stage_row
@@ -35,6 +34,20 @@ def _pop_least(lower: Memory) -> tuple[Value, Value]:
     rest = select(struck, np.inf, bounds)
     lower[0] = rest
     return struck.bits(), rest.reduce(minimum)
+
+
+@inlined
+def _rank_center(labels: np.ndarray, squares: np.ndarray, center: int, square: float) -> None:
+    """Put a centre in its place among a row's nearest, if it has one. Ties go by index."""
+    place = len(labels)
+    while place and (
+        square < squares[place - 1] or (square == squares[place - 1] and center < labels[place - 1])
+    ):
+        place -= 1
+        if place + 1 < len(labels):
+            labels[place + 1], squares[place + 1] = labels[place], squares[place]
+    if place < len(labels):
+        labels[place], squares[place] = center, square
 
 
 @kernel
@@ -89,7 +102,7 @@ def rank_rows(
                     center = panels.center_at[nearest * PANEL + lowest_bit(lanes)]
                     lanes &= lanes - 1
                     square = squared_distance(scratch.values, centers[center], source.width)
-                    rank_center(row_labels, row_squares, center, square)
+                    _rank_center(row_labels, row_squares, center, square)
                     scratch.counts[WASTED] += 1
         if frame.form != FLOATS and is_wasteful(scratch.counts):
             return first + size

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..arithmetic import squared_distance
-from ..arrays import F32_1D, F32_2D, F32_3D, F64_1D, F64_2D, I32_1D, I64_1D, U32_1D
+from ..arrays import BLOCK, F32_1D, F32_2D, F32_3D, F64_1D, F64_2D, I32_1D, I64_1D, U32_1D
 from ..bits import append_lanes, count_bits, lanes_below, lowest_bit
 from ..jit import helper, inlined, kernel
 from ..vectors import (
@@ -33,7 +33,7 @@ from ..vectors import (
     select,
 )
 from .counts import MOVED, SCORED, WASTED, WILD, Moves, is_wasteful, note_move
-from .encoding import BLOCK, DOWN, FAR, FLOATS, TINY_SQUARE, UP, Frame, Sketch, stage_row
+from .encoding import DOWN, FAR, FLOATS, TINY_SQUARE, UP, Frame, Sketch, stage_row
 from .panels import PANEL, Panels
 from .source import Source, prefetch_row, read_row
 from .tile import LANES, TILE_ROWS, each_tile, least_of_each, score_rows, upper_bounds
@@ -53,6 +53,7 @@ class Bounds(NamedTuple):
     lower_bounds: F32_3D  # (blocks, groups, BLOCK) on the distance to a group's other centres
     center_drifts: F32_1D  # (centres,) how far each has moved since the last pass
     group_drifts: F32_1D  # (groups,) the most that a member has moved
+    runners_up: F32_1D  # (rows,) where no bounds are kept, gets that for all centres; or empty
 
 
 class Scratch(NamedTuple):
@@ -273,6 +274,8 @@ def _end_block(
     upper_bounds, block_labels = bounds.upper_bounds[first:], labels[first:]
     for row in range(size if len(bounds.lower_bounds) else 0):
         upper_bounds[row] = np.sqrt(scratch.limits[row]) * UP
+    for row in range(size if len(bounds.runners_up) else 0):
+        bounds.runners_up[first + row] = scratch.no_bounds[0, row]
     n_moves = start + scratch.counts[MOVED]
     for row in range(size):
         n_moves = note_move(moves, n_moves, first + row, scratch.old_labels[row], block_labels[row])
@@ -293,7 +296,7 @@ def search_tiles(
     start: int,
     stop: int,
 ) -> int:
-    """Update `labels` and `bounds`. `start` begins a block.
+    """Update `labels` and `bounds`. `start` begins a block, if bounds are kept.
 
     Returns the row that it stopped at: before `stop` when 8-bit codes rule out too little.
     """

@@ -9,7 +9,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..arithmetic import squared_distance
-from ..arrays import F32_1D, F32_2D, F32_3D, F64_1D, F64_2D, I32_2D, I64_1D, U16_2D, U32_1D, U32_2D
+from ..arrays import (
+    BLOCK,
+    F32_1D,
+    F32_2D,
+    F32_3D,
+    F64_1D,
+    F64_2D,
+    I32_2D,
+    I64_1D,
+    U16_2D,
+    U32_1D,
+    U32_2D,
+)
 from ..bits import append_lanes
 from ..jit import kernel
 from ..vectors import (
@@ -24,7 +36,7 @@ from ..vectors import (
     maximum,
     multiply_add,
 )
-from .encoding import BLOCK, TINY_SQUARE, UP, Frame, Sketch, stage_row
+from .encoding import TINY_SQUARE, UP, Frame, Sketch, stage_row
 from .panels import PANEL, Panels
 from .search import RUN
 from .source import Source, prefetch_row, read_row

@@ -7,40 +7,32 @@ import numpy as np
 
 from ..arithmetic import normalise
 from ..arrays import CACHE_LINE, F64_2D, I64_1D
+from ..dtypes import KINDS, each_kind
 from ..jit import helper, inlined, kernel
 from ..vectors import (
-    F32,
-    F64,
     I8,
-    I16,
-    I32,
     I64,
     Memory,
     Value,
+    Variable,
     cases,
     emitted,
     loop,
     maximum,
     minimum,
     pack,
-    select,
     sweep,
+    when,
 )
 
-# Each dtype's storage type. The first few have a vector loop for contiguous rows.
-_STORAGE = {
-    "f4": F32, "f8": F64, "u1": I8, "i1": I8, "f2": I16,
-    "i2": I16, "u2": I16, "i4": I32, "u4": I32, "i8": I64, "u8": I64,
-}  # fmt: skip
-_NAMES = list(_STORAGE)
-_N_VECTORISED = 5
-KINDS = {np.dtype(name): kind for kind, name in enumerate(_NAMES)} | {np.dtype(bool): 2}
+_N_VECTORISED = 5  # This many of the kinds have a vector loop for contiguous rows.
 
 
 class Source(NamedTuple):
     """Where a matrix lies. Whoever holds this must keep the matrix alive."""
 
     address: int
+    order: int  # the address of int64 row numbers to read in place of 0, 1, 2 and so on; or 0
     kind: int
     row_stride: int  # in bytes
     column_stride: int
@@ -50,41 +42,43 @@ class Source(NamedTuple):
     unit_length: bool  # whether rows are scaled to length 1 as they are read
 
 
-def source_of(matrix: np.ndarray, unit_length: bool = False) -> Source:
+def source_of(
+    matrix: np.ndarray, unit_length: bool = False, order: np.ndarray | None = None
+) -> Source:
     kind, (row_stride, column_stride) = KINDS[matrix.dtype], matrix.strides
     contiguous = column_stride == matrix.itemsize and kind < _N_VECTORISED
-    address, (n_rows, width) = matrix.ctypes.data, matrix.shape
-    return Source(address, kind, row_stride, column_stride, n_rows, width, contiguous, unit_length)
+    listed, n_rows = (0, len(matrix)) if order is None else (order.ctypes.data, len(order))
+    return Source(
+        matrix.ctypes.data, listed, kind, row_stride, column_stride, n_rows, matrix.shape[1],
+        contiguous, unit_length,
+    )  # fmt: skip
 
 
-def _widened(stored: Value, name: str) -> Value:
-    if name != "f2":
-        return stored.to(F64, signed=name[0] != "u")
-    # Not every processor converts float16, so move its exponent and fraction by hand.
-    half = stored.to(I32, signed=False)
-    size = half & 0x7FFF
-    normal = ((size << 13) + select(size < 0x7C00, (size & 0) + (112 << 23), 224 << 23)).view(F32)
-    value = select(size < 0x400, size.to(F32) * 2.0**-24, normal)
-    return (value.view(I32) | ((half >> 15) << 31)).view(F32).to(F64)
+def _offsets(source: Any, rows: list[Value]) -> list[Value]:
+    numbers = [Variable(row) for row in rows]
+    with when(source.order > 0):
+        for number in numbers:  # A prefetch may ask for a row past the last.
+            number.value = Memory.at(source.order, I64)[minimum(number.value, source.n_rows - 1)]
+    return [number.value * source.row_stride for number in numbers]
 
 
 @emitted()
 def _read_contiguous(source: Any, row: Value, values: Memory) -> None:
-    for kind in cases(source.kind, _N_VECTORISED):
-        stored = Memory.at(source.address + row * source.row_stride, _STORAGE[_NAMES[kind]])
+    first = source.address + _offsets(source, [row])[0]
+    for storage, widen in each_kind(source.kind, _N_VECTORISED):
         for column, lanes in sweep(source.width):
-            values[column] = _widened(stored.load(column, lanes), _NAMES[kind])
+            values[column] = widen(Memory.at(first, storage).load(column, lanes))
 
 
 @emitted()
 def _read_strided(source: Any, row: Value, values: Memory) -> None:
-    first = source.address + row * source.row_stride
-    for kind in cases(source.kind, len(_NAMES)):
+    first = source.address + _offsets(source, [row])[0]
+    for storage, widen in each_kind(source.kind):
         for column in loop(0, source.width):
-            stored = Memory.at(first + column * source.column_stride, _STORAGE[_NAMES[kind]])
+            stored = Memory.at(first + column * source.column_stride, storage)
             # In column order, each column is a stream, and hardware follows only a few streams.
             (stored.view(I8) + 2 * CACHE_LINE).prefetch()
-            values[column] = _widened(stored[0], _NAMES[kind])
+            values[column] = widen(stored[0])
 
 
 @helper
@@ -107,7 +101,7 @@ def read_row(source: Source, row: int, values: np.ndarray) -> None:
 
 
 def prefetch_values(source: Any, row: Value) -> None:
-    first = source.address + row * source.row_stride
+    first = source.address + _offsets(source, [row])[0]
     stride = maximum(source.column_stride, source.column_stride * -1)
     for columns_a_line in cases((stride < CACHE_LINE).to(I64, signed=False), 2):
         if columns_a_line:
@@ -125,13 +119,12 @@ N_GATHERED = 3  # `gather_columns` reads this many of the kinds.
 
 def gather_columns(source: Any, rows: list[Value]) -> Iterator[tuple[Value, Value]]:
     """Visit the columns of some rows as (column, float64 vector with a lane for each row)."""
-    offsets = [row * source.row_stride for row in rows]
-    for kind in cases(source.kind, N_GATHERED):
-        storage = _STORAGE[_NAMES[kind]]
+    offsets = _offsets(source, rows)
+    for storage, widen in each_kind(source.kind, N_GATHERED):
         for column in loop(0, source.width):
             stored = Memory.at(source.address + column * source.column_stride, I8)
             values = pack([(stored + offset).view(storage)[0] for offset in offsets])
-            yield column, _widened(values, _NAMES[kind])
+            yield column, widen(values)
 
 
 @kernel

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from ..arithmetic import dot, total_of
-from ..arrays import F64_1D, I64_1D
-from ..jit import kernel
-from .encoding import BLOCK
+from .arithmetic import dot, total_of
+from .arrays import BLOCK, F64_1D, I64_1D
+from .jit import kernel
 
 
 @kernel

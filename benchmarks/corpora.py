@@ -1,0 +1,104 @@
+"""Sparse data sets, built once into the cache and split into training and test rows."""
+
+import gzip
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from .case import Unavailable
+from .datasets import CACHE, installed
+
+RCV1_ROWS, RCV1_WIDTH, RCV1_TEST_ROWS = 804_414, 47_236, 23_149
+_DIGITS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
+
+
+class Corpus(NamedTuple):
+    name: str
+    train: sparse.csr_array
+    test: sparse.csr_array
+
+
+def _gcide():
+    from sklearn.feature_extraction.text import TfidfVectorizer
+
+    def number(digits):
+        return sum(_DIGITS.index(digit) << 6 * place for place, digit in enumerate(digits[::-1]))
+
+    index = installed(Path("/usr/share/dictd/gcide.index"), "dict-gcide")
+    text = gzip.decompress(index.with_suffix(".dict.dz").read_bytes())
+    spans = {
+        tuple(map(number, line.split("\t")[1:3]))
+        for line in index.read_text("latin-1").splitlines()
+    }
+    entries = [text[start : start + size].decode("latin-1") for start, size in sorted(spans)]
+    return TfidfVectorizer(
+        sublinear_tf=True, stop_words="english", min_df=2, max_features=RCV1_WIDTH
+    ).fit_transform(entries)
+
+
+def _rcv1_shaped():
+    """Zipf word counts, with a third of each row drawn in the word order of one of 100 topics."""
+    from sklearn.feature_extraction.text import TfidfTransformer
+
+    random = np.random.default_rng(0)
+    chances = np.cumsum(1 / (np.arange(RCV1_WIDTH) + 10))
+    orders = np.array(
+        [np.arange(RCV1_WIDTH), *(random.permutation(RCV1_WIDTH) for _ in range(100))]
+    )
+    parts = []
+    for n_rows in np.diff(np.r_[0:RCV1_ROWS:50_000, RCV1_ROWS]):
+        lengths = random.lognormal(4.3, 0.6, n_rows).astype(int) + 1
+        rows = np.arange(n_rows).repeat(lengths)
+        topics = random.integers(1, 101, n_rows)[rows] * (random.random(len(rows)) < 1 / 3)
+        terms = orders[topics, chances.searchsorted(random.random(len(rows)) * chances[-1])]
+        parts.append(
+            sparse.csr_array((np.ones(len(rows), np.float32), (rows, terms)), (n_rows, RCV1_WIDTH))
+        )
+    return TfidfTransformer(sublinear_tf=True).fit_transform(sparse.vstack(parts))
+
+
+def _rcv1():
+    from sklearn.datasets import fetch_rcv1
+
+    try:
+        return fetch_rcv1().data
+    except OSError as error:
+        raise Unavailable(f"RCV1 could not be downloaded: {error}") from error
+
+
+BUILDERS = {"rcv1": _rcv1, "gcide": _gcide, "rcv1_shaped": _rcv1_shaped}
+
+
+def load(name):
+    path = CACHE / f"{name}.npz"
+    if not path.exists():
+        rows = sparse.csr_array(BUILDERS[name](), dtype=np.float32)
+        if name != "rcv1":  # Its own first rows are the paper's test set.
+            rows = rows[np.random.default_rng(0).permutation(rows.shape[0])]
+        rows.sort_indices()
+        rows.indices, rows.indptr = rows.indices.astype(np.int32), rows.indptr.astype(np.int32)
+        CACHE.mkdir(parents=True, exist_ok=True)
+        sparse.save_npz(path.with_suffix(".partial.npz"), rows, compressed=False)
+        path.with_suffix(".partial.npz").replace(path)
+    rows = sparse.load_npz(path)
+    n_test = min(RCV1_TEST_ROWS, rows.shape[0] // 10)
+    return Corpus(name, rows[n_test:], rows[:n_test])
+
+
+def svmlight_path(name):
+    """The training rows as text. Ids begin at 1, and lines end in the space that sofia needs."""
+    path = CACHE / f"{name}.svm"
+    if not path.exists():
+        rows = load(name).train
+        with path.with_suffix(".partial").open("w") as file:
+            for start, stop in zip(rows.indptr[:-1], rows.indptr[1:], strict=True):
+                pairs = zip(
+                    (rows.indices[start:stop] + 1).tolist(),
+                    rows.data[start:stop].tolist(),
+                    strict=True,
+                )
+                file.write("1 " + "".join([f"{term}:{value:.6g} " for term, value in pairs]) + "\n")
+        path.with_suffix(".partial").replace(path)
+    return path

@@ -1,0 +1,111 @@
+"""Mini-batch k-means as in Sculley (WWW 2010): each centre is the mean of all that it was given.
+
+The paper's v[c] is a centre's mass. Reseeding and stopping follow scikit-learn's rules.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from ..data.checks import is_sparse
+from ..data.factory import rows_for
+from ..data.interface import Learner, Lesson
+from .settings import MiniBatchSettings
+
+BATCH_SIZE = 1024
+
+
+def replace_centers(
+    learner: Learner, clusters: np.ndarray, centers: Any, masses: np.ndarray
+) -> None:
+    learner.masses[clusters] = 0
+    learner.give(centers, clusters, np.where(masses > 0, masses, 1.0))
+    learner.masses[clusters[masses == 0]] = 0
+
+
+class Reseeder:
+    """Moves centres whose mass is a small share of the greatest to rows of the last batch."""
+
+    def __init__(self, random: np.random.Generator) -> None:
+        self._random, self._n_since = random, 0
+
+    def after(
+        self, learner: Learner, ratio: float, values: Any, rows: np.ndarray, usable: np.ndarray
+    ) -> None:
+        masses, self._n_since = learner.masses, self._n_since + len(rows)
+        if ratio == 0 or (self._n_since < 10 * len(masses) and masses.all()):
+            return
+        self._n_since = 0
+        n_starved = min(int(np.count_nonzero(masses < ratio * masses.max())), len(masses) - 1)
+        if count := min(n_starved, int(np.count_nonzero(usable)) // 2):
+            lightest = masses.argsort(kind="stable")
+            seeds = self._random.choice(rows[usable], count, replace=False)
+            # With the least mass that is left, it is not at once reseeded again.
+            replace_centers(
+                learner, lightest[:count], values[seeds], masses[lightest[[count] * count]]
+            )
+
+
+class CountSchedule:
+    name = "count"
+
+    def __init__(
+        self,
+        values: Any,
+        weights: np.ndarray | None,
+        settings: MiniBatchSettings,
+        random: np.random.Generator,
+    ) -> None:
+        self._values, self._settings, self._random = values, settings, random
+        self._n_rows = values.shape[0]
+        asked = BATCH_SIZE if settings.batch_size == "auto" else int(settings.batch_size)
+        self.batch_size = min(asked, self._n_rows)
+        self.most_steps = settings.max_steps or settings.max_iter * self._n_rows // self.batch_size
+        self.init_size = 3 * self.batch_size
+        self.n_steps, self.converged, self.mean_square = 0, False, np.nan
+        self._running_weight = None if weights is None else weights.cumsum()
+        self._reseeder = Reseeder(random)
+        self._least, self._n_no_better = np.inf, 0
+        self._tolerance = 0.0
+        if settings.tol and not settings.max_steps:
+            rows = rows_for(values, None, settings.metric, settings.n_threads)
+            self._tolerance = settings.tol * rows.mean_variance()
+
+    def advance(self, learner: Learner) -> None:
+        """Take as many steps as the learner likes to take at once."""
+        count = min(learner.steps_at_once(self.batch_size), self.most_steps - self.n_steps)
+        batches, clusters = self._draw((count, self.batch_size)), np.arange(len(learner.masses))
+        before = learner.centers(clusters) if self._tolerance else None
+        lesson = learner.learn(self._values, batches, np.ones(batches.size))
+        self._watch_inertia(lesson, count)
+        if before is not None and self.n_steps > 1:
+            shift = learner.centers(clusters) - before
+            self.converged |= bool(
+                np.square(shift.data if is_sparse(shift) else shift).sum() <= self._tolerance
+            )
+        if not self.converged and self.n_steps < self.most_steps:
+            ratio = self._settings.reassignment_ratio
+            self._reseeder.after(learner, ratio, self._values, batches.ravel(), lesson.labels >= 0)
+
+    def final_masses(self, learner: Learner) -> np.ndarray:
+        return learner.masses.copy()
+
+    def _draw(self, shape: tuple[int, int]) -> np.ndarray:
+        if self._running_weight is None:
+            return self._random.integers(self._n_rows, size=shape)
+        targets = (1 - self._random.random(shape)) * self._running_weight[-1]
+        return self._running_weight.searchsorted(targets)
+
+    def _watch_inertia(self, lesson: Lesson, count: int) -> None:
+        """Stop when a moving average of the batches' inertia has not fallen for some steps."""
+        share = min(2 * self.batch_size / (self._n_rows + 1), 1)
+        patience = None if self._settings.max_steps else self._settings.max_no_improvement
+        for square in lesson.squares.reshape(count, -1).mean(axis=1).tolist():
+            self.n_steps += 1
+            if self.n_steps <= 2:  # The first batch measures only the seeds.
+                self.mean_square = square
+            self.mean_square += share * (square - self.mean_square)
+            if self.n_steps > 1 and patience is not None:
+                self._n_no_better = 0 if self.mean_square < self._least else self._n_no_better + 1
+                self._least = min(self._least, self.mean_square)
+                self.converged |= self._n_no_better >= patience

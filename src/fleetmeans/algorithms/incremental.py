@@ -1,0 +1,80 @@
+"""Learning from batches that the caller brings one at a time."""
+
+from typing import Any
+
+import numpy as np
+
+from ..data.checks import check_values, is_sparse
+from ..data.interface import Learner
+from .counts import BATCH_SIZE, Reseeder, replace_centers
+from .minibatch import new_learner, seeded_learner
+from .settings import MiniBatchSettings, generator_for
+
+
+class Increments:
+    """What `partial_fit` keeps between calls, besides centres and their weights."""
+
+    def __init__(self, random_state: Any) -> None:
+        self._random = generator_for(random_state)
+        self._reseeder = Reseeder(self._random)
+        self._held: list[tuple[Any, np.ndarray]] = []
+        self.learner: Learner | None = None
+        self._made_for: tuple[Any, ...] = ()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"learner": None}  # It holds addresses, and `resume` makes another.
+
+    def can_continue(self, values: Any, settings: MiniBatchSettings) -> bool:
+        return self.learner is not None and self._made_for == _purpose(values, settings)
+
+    def resume(
+        self, values: Any, centers: Any, masses: np.ndarray, settings: MiniBatchSettings
+    ) -> None:
+        self.learner, self._made_for = (
+            new_learner(values, centers, settings),
+            _purpose(values, settings),
+        )
+        if len(heavy := np.flatnonzero(masses)):
+            replace_centers(self.learner, heavy, centers[heavy], masses[heavy])
+
+    def take(
+        self, values: Any, weights: np.ndarray | None, settings: MiniBatchSettings
+    ) -> Learner | None:
+        """One step on all of these rows. Until there are enough to seed from, they are held."""
+        check_values(values)
+        weights = np.ones(values.shape[0]) if weights is None else weights
+        if self.learner is None:
+            held = [*self._held, (values, weights)]
+            n_weighted = sum(np.count_nonzero(part) for _, part in held)
+            if n_weighted < settings.n_clusters and not settings.has_fixed_start:
+                self._held.append((values.copy(), weights))
+                return None
+            values, weights = (
+                _stacked([part for part, _ in held]),
+                np.concatenate([part for _, part in held]),
+            )
+            size = BATCH_SIZE if settings.batch_size == "auto" else int(settings.batch_size)
+            self.learner = seeded_learner(values, weights, 3 * size, settings, self._random)
+            self._held, self._made_for = [], _purpose(values, settings)
+        rows = np.arange(len(weights))
+        usable = (self.learner.learn(values, rows[None], weights).labels >= 0) & (weights > 0)
+        self._reseeder.after(self.learner, settings.reassignment_ratio, values, rows, usable)
+        return self.learner
+
+
+def _purpose(values: Any, settings: MiniBatchSettings) -> tuple[Any, ...]:
+    return (
+        is_sparse(values),
+        settings.metric,
+        settings.l1_radius,
+        settings.l1_epsilon,
+        settings.n_threads,
+    )
+
+
+def _stacked(parts: list[Any]) -> Any:
+    if len(parts) == 1 or not any(map(is_sparse, parts)):
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+    from scipy import sparse
+
+    return sparse.vstack([sparse.csr_array(part) for part in parts], "csr")

@@ -1,0 +1,1 @@
+"""Sparse rows in memory, on the CPU. Rows are never made dense."""

@@ -1,0 +1,82 @@
+"""Mini-batch learning on sparse rows."""
+
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from ...kernels.projection import Ball
+from ...kernels.sparse.learning import export_centers, learn_sparse_batches
+from ...kernels.sparse.search import Scratch
+from ...kernels.sparse.table import LENGTH
+from ..interface import Lesson
+from ..workers import PerWorker, Workers
+from .matrix import SparseMatrix, new_scratch
+from .table import TermTable
+
+_LEAST_SHARED = 128  # A batch of fewer rows is searched by the thread that learns from it.
+
+
+class SparseLearner:
+    def __init__(self, centers: Any, spherical: bool, ball: Ball, workers: Workers) -> None:
+        n_clusters, self._width = centers.shape
+        self.masses = np.zeros(n_clusters)
+        self._stale = np.full(n_clusters, ball.radius < np.inf, np.int32)
+        self._table = TermTable.of(centers, more_stored=1 << 21)
+        self._spherical, self._ball, self._workers = spherical, ball, workers
+        self._longest, self._scratches = -1, PerWorker[Scratch](self._new_scratch)
+        self._spare = np.empty((2, 0))
+
+    def steps_at_once(self, batch_size: int) -> int:
+        return 1 if batch_size >= _LEAST_SHARED else 1024 // batch_size
+
+    def learn(self, values: Any, batches: np.ndarray, weights: np.ndarray) -> Lesson:
+        rows = batches.ravel()
+        matrix = self._matrix(values, rows)
+        if len(batches) == 1:
+            lesson = self._table.search(matrix, rows, False, self._scratches)
+            self._absorb(matrix, rows, weights, len(rows), lesson, len(rows))
+            return lesson
+        lesson = Lesson(np.empty(len(rows), np.int32), np.empty(len(rows)), np.empty(len(rows)))
+        self._absorb(matrix, rows, weights, batches.shape[1], lesson, 0)
+        matrix.check_squares(lesson.squares, rows)
+        return lesson
+
+    def give(self, values: Any, clusters: np.ndarray, weights: np.ndarray) -> None:
+        rows, unused = np.arange(len(clusters)), np.empty(0)
+        lesson = Lesson(clusters.astype(np.int32), unused, unused)
+        self._absorb(
+            self._matrix(csr_array(values), rows), rows, weights, len(rows), lesson, len(rows)
+        )
+
+    def centers(self, clusters: np.ndarray) -> Any:
+        starts = np.r_[0, self._table.arrays.member_lists[clusters, LENGTH].cumsum()]
+        terms, values = np.empty(starts[-1], np.int32), np.empty(starts[-1])
+        export_centers(self._table.arrays, clusters, terms, values)
+        narrow = starts.astype(np.int32) if starts[-1] < 2**31 else starts
+        return csr_array((values, terms, narrow), (len(clusters), self._width))
+
+    def _new_scratch(self) -> Scratch:
+        return new_scratch(self._longest, self._width, len(self.masses))
+
+    def _matrix(self, values: Any, rows: np.ndarray) -> SparseMatrix:
+        matrix = SparseMatrix(values, self._spherical, self._workers)
+        if (longest := matrix.longest(rows)) > self._longest:
+            self._longest = 2 * longest
+            self._scratches.clear()
+        return matrix
+
+    def _absorb(
+        self, matrix: SparseMatrix, rows: np.ndarray, weights: np.ndarray, batch_size: int,
+        lesson: Lesson, n_labelled: int,
+    ) -> None:  # fmt: skip
+        done = 0
+        while done < len(rows):
+            self._table.grow()
+            longest = int(self._table.arrays.member_lists[:, LENGTH].max()) + self._longest
+            if longest > self._spare.shape[1]:
+                self._spare = np.empty((2, 4 * longest + 65_536))
+            done, n_labelled = learn_sparse_batches(
+                matrix.source, rows, weights, batch_size, self._table.arrays, self.masses,
+                self._stale, self._ball, *lesson, self._scratches[0], self._spare, done, n_labelled,
+            )  # fmt: skip

@@ -1,0 +1,92 @@
+"""Mini-batch steps on dense rows: each centre is the mean of the rows that it has been given."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arithmetic import add_scaled, divide, normalise, squared_distance
+from ..arrays import F64_1D, F64_2D, I32_1D
+from ..jit import helper, kernel
+from ..projection import Ball, project
+from .source import Source, prefetch_row, read_row
+
+
+class Means(NamedTuple):
+    sums: F64_2D  # (centres, width)
+    masses: F64_1D  # (centres,) A centre with no mass is replaced by the first row that it takes.
+    centers: F64_2D  # (centres, width)
+    stale: I32_1D  # (centres,) 1 where the centre is not yet the projected mean of its sum
+    shifts: F64_1D  # (centres,) set to 1 where the centre changes
+
+
+@helper
+def _refresh(
+    means: Means, ball: Ball, spherical: bool, scratch: np.ndarray, start: int, stop: int
+) -> None:
+    width, mean = means.sums.shape[1], scratch[0]
+    for cluster in range(start, stop):
+        mass = means.masses[cluster]
+        if not means.stale[cluster]:
+            continue
+        means.stale[cluster] = 0
+        divide(mean, means.sums[cluster] if mass else means.centers[cluster], mass or 1.0, width)
+        if ball.radius < np.inf and project(mean, width, ball, scratch[1]) and mass:
+            divide(means.sums[cluster], mean, 1 / mass, width)
+        if not spherical or normalise(mean, width) > 0:
+            divide(means.centers[cluster], mean, 1.0, width)
+            means.shifts[cluster] = 1
+
+
+@kernel
+def learn_batches(
+    source: Source,
+    weights: F64_1D,
+    batch_size: int,
+    searches: bool,
+    means: Means,
+    ball: Ball,
+    labels: I32_1D,
+    squares: F64_1D,
+    runners_up: F64_1D,
+    scratch: F64_2D,
+    first_cluster: int,
+    stop_cluster: int,
+) -> None:
+    """Give the source's rows to a range of the clusters, a batch at a time.
+
+    Writes each row's squared distance to its centre. If `searches`, also its label and the squared
+    distance to the next centre. A row of no weight or a negative label changes nothing.
+    `scratch` is (2, width).
+    """
+    width, values = source.width, scratch[0]
+    ahead = 1 + 256 // (width + 32)
+    for first in range(0, source.n_rows, batch_size):
+        last = min(first + batch_size, source.n_rows)
+        for row in range(first, last if searches else first):
+            if labels[row] < 0:
+                continue
+            read_row(source, row, values)
+            least = next_least = np.inf
+            for center in range(len(means.centers)):
+                square = squared_distance(values, means.centers[center], width)
+                labels[row] = center if square < least else labels[row]
+                least, next_least = min(least, square), min(next_least, max(least, square))
+            runners_up[row] = next_least
+        for row in range(first, last):
+            coming = min(row + ahead, source.n_rows - 1)
+            if first_cluster <= labels[coming] < stop_cluster:
+                prefetch_row(source, coming)
+            cluster = labels[row]
+            if not first_cluster <= cluster < stop_cluster:
+                continue
+            read_row(source, row, values)
+            squares[row] = squared_distance(values, means.centers[cluster], width)
+            if weights[row] == 0:
+                continue
+            if means.masses[cluster] == 0:
+                for column in range(width):
+                    means.sums[cluster, column] = 0
+            add_scaled(means.sums[cluster], values, weights[row], width)
+            means.masses[cluster] += weights[row]
+            means.stale[cluster] = 1
+        _refresh(means, ball, source.unit_length, scratch, first_cluster, stop_cluster)

@@ -1,0 +1,136 @@
+"""Filling a table, and mini-batch steps on it. A step costs what its rows' stored values cost."""
+
+import numpy as np
+
+from ..arithmetic import divide, dot
+from ..arrays import F64_1D, F64_2D, I32_1D, I64_1D
+from ..jit import helper, inlined, kernel
+from ..projection import Ball, project
+from .search import Scratch, find_nearest
+from .source import Row, SparseSource, prefetch_sparse_row, read_sparse_row
+from .table import (
+    LENGTH,
+    SIGNED,
+    START,
+    Table,
+    add_row,
+    has_room,
+    replace_value,
+    set_scale,
+    value_at,
+)
+
+
+@kernel
+def fill_table(table: Table, source: SparseSource, step: int, row: Row, start: int) -> int:
+    """Make every `step`-th row a centre, from centre `start`. Return where a pool ran out."""
+    for center in range(start, len(table.sum_squares)):
+        count, square, signed = read_sparse_row(source, center * step, row)
+        if not has_room(table, center, row, count):
+            return center
+        add_row(table, center, row, count, 1.0)
+        table.used[SIGNED] |= signed
+        table.sum_squares[center] = square
+        set_scale(table, center, 1.0)
+    return len(table.sum_squares)
+
+
+@inlined
+def _span(table: Table, center: int) -> slice:
+    """Where a centre's terms lie in `members`."""
+    entry = table.member_lists[center]
+    return slice(entry[START], entry[START] + entry[LENGTH])
+
+
+@helper
+def _project_center(table: Table, center: int, mass: float, ball: Ball, spare: np.ndarray) -> None:
+    terms, values = table.members[_span(table, center)], spare[0]
+    for at in range(len(terms)):
+        values[at] = value_at(table, np.uint32(terms[at]), center)  # type: ignore[arg-type]
+    if not project(values, len(terms), Ball(ball.radius * mass, ball.epsilon), spare[1]):
+        return
+    table.sum_squares[center], n_kept = dot(values, values, len(terms)), 0
+    for at in range(len(terms)):
+        term = terms[np.uint64(n_kept)] = terms[at]
+        replace_value(table, np.uint32(term), center, values[at])  # type: ignore[arg-type]
+        n_kept += values[at] != 0
+    table.member_lists[center, LENGTH] = n_kept
+
+
+@helper
+def _refresh(
+    table: Table,
+    masses: np.ndarray,
+    stale: np.ndarray,
+    ball: Ball,
+    spherical: bool,
+    spare: np.ndarray,
+) -> None:
+    for center in range(len(masses)):
+        if stale[center]:
+            mass, stale[center] = masses[center] or 1 / table.scales[center], 0
+            if ball.radius < np.inf:
+                _project_center(table, center, mass, ball, spare)
+            length = np.sqrt(table.sum_squares[center]) if spherical else 0.0
+            set_scale(table, center, 1 / length if length > 0 else 1 / mass)
+
+
+@kernel
+def learn_sparse_batches(
+    source: SparseSource,
+    rows: I64_1D,
+    weights: F64_1D,
+    batch_size: int,
+    table: Table,
+    masses: F64_1D,
+    stale: I32_1D,
+    ball: Ball,
+    labels: I32_1D,
+    squares: F64_1D,
+    runners_up: F64_1D,
+    scratch: Scratch,
+    spare: F64_2D,
+    start: int,
+    n_labelled: int,
+) -> tuple[int, int]:
+    """Give `rows` from `start` to their centres, searching each batch that is not yet labelled.
+
+    A centre with no mass is replaced by its first row. Stops early if a pool, or the (2, terms)
+    scratch `spare`, may be too small. Returns where it stopped, and how many rows are labelled.
+    """
+    for position in range(start, len(rows)):
+        if position == n_labelled:
+            n_labelled = min(position + batch_size, len(rows))
+            for at in range(position, n_labelled):
+                found = find_nearest(source, table, rows[at], False, scratch)
+                labels[at], squares[at], runners_up[at] = found
+        prefetch_sparse_row(source, rows[min(position + 3, len(rows) - 1)])
+        center = labels[position]
+        if center >= 0 and weights[position] > 0:
+            count, _, signed = read_sparse_row(source, rows[position], scratch.row)
+            longest = table.member_lists[center, LENGTH] + count
+            if not has_room(table, center, scratch.row, count) or longest > spare.shape[1]:
+                return position, n_labelled
+            if masses[center] == 0:
+                for term in table.members[_span(table, center)]:
+                    replace_value(table, term, center, 0.0)
+                table.member_lists[center, LENGTH] = table.sum_squares[center] = 0
+            add_row(table, center, scratch.row, count, weights[position])
+            table.used[SIGNED] |= signed
+            masses[center] += weights[position]
+            stale[center] = 1
+        if (position + 1) % batch_size == 0 or position + 1 == len(rows):
+            _refresh(table, masses, stale, ball, source.unit_length, spare)
+    return len(rows), n_labelled
+
+
+@kernel
+def export_centers(table: Table, centers: I64_1D, terms: I32_1D, values: F64_1D) -> None:
+    """Write the entries of these centres, one after another."""
+    written = 0
+    for center in centers:
+        first = written
+        for term in table.members[_span(table, center)]:
+            terms[written], values[written] = term, value_at(table, term, center)
+            written += 1
+        divide(values[first:], values[first:], 1 / table.scales[center], written - first)

@@ -1,0 +1,208 @@
+"""Centres kept by term, so that a row's stored values meet all centres at once.
+
+A centre is a sum times a scale. A term that many centres hold has a dense row with one value for
+each centre, and a bfloat16 shadow of that row for the filter. Any other term has a short list of
+(centre, value). An entry that is absent is +0.0, and one that has summed to zero is -0.0.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..arrays import F64_1D, F64_2D, I32_1D, I64_1D, I64_2D, U16_2D
+from ..bits import lanes_below
+from ..jit import helper, inlined
+from ..vectors import (
+    F32,
+    I1,
+    I16,
+    I32,
+    I64,
+    Memory,
+    Value,
+    Variable,
+    call,
+    constant,
+    emitted,
+    loop,
+    select,
+)
+from .source import Row
+
+SHADOW_BLOCK = 32  # Centres c and c + 16 of a block share a 32-bit word.
+START, LENGTH, ROOM = range(3)
+# How much of each pool is in use, and whether any sum has a negative value.
+N_DENSE, N_LISTS, N_POSTINGS, N_MEMBERS, SIGNED = range(5)
+
+
+class Table(NamedTuple):
+    longest_list: int  # 0 makes every term dense
+    places: I32_1D  # (width,) a term's dense row if above 0, and minus its list if below
+    dense: F64_2D  # (dense rows, centres); row 0 is zeros
+    shadow: U16_2D  # (dense rows, centres in whole blocks)
+    lists: I64_2D  # (lists, 3) where each lies in the postings
+    posted_centers: I32_1D  # with a vector to spare
+    posted_values: F64_1D
+    member_lists: I64_2D  # (centres, 3) each centre's terms, or no rows if they are not kept
+    members: I32_1D
+    used: I64_1D  # (5,)
+    wanted: I64_1D  # (4,)
+    sum_squares: F64_1D  # (centres,)
+    scales: F64_1D  # (centres in whole blocks,)
+    squares: F64_1D  # like `scales`: of the centres' lengths, and huge past the last
+    lengths: F64_1D  # like `scales`
+
+
+@emitted("int64")
+def find_posting(centers: Memory, entry: Memory, center: Value) -> Value:
+    """Where a list holds a centre, or -1."""
+    found = Variable(constant(I64, -1))
+    for first in loop(0, entry[LENGTH], 16):
+        at = entry[START] + first
+        same = centers.load(at, 16).equals(center.to(I32)) & lanes_below(entry[LENGTH] - first, 16)
+        lane = call("cttz.i64", at, same.bits(), constant(I1, 0))
+        found.value = select(lane < 16, at + lane, found.value)
+    return found.value
+
+
+@emitted()
+def set_dense(table: Any, place: Value, center: Value, value: Value) -> None:
+    table.dense[place][center] = value
+    half = (center & -SHADOW_BLOCK) + (center & 15) * 2 + ((center >> 4) & 1)
+    table.shadow[place][half] = ((value.to(F32).view(I32) + 0x8000) >> 16).to(I16)
+
+
+@emitted("boolean")
+def is_absent(value: Value) -> Value:
+    return value.view(I64).equals(0)
+
+
+@inlined
+def value_at(table: Table, term: int, center: int) -> float:
+    place = table.places[term]
+    if place >= 0:
+        return table.dense[np.uint32(place), np.uint32(center)]
+    at = find_posting(table.posted_centers, table.lists[-place], center)
+    return table.posted_values[at] if at >= 0 else 0.0
+
+
+@helper
+def _make_dense(table: Table, term: int) -> int:
+    place, old = table.used[N_DENSE], table.lists[-table.places[term]]
+    table.used[N_DENSE], table.places[term] = place + 1, place
+    for center in range(table.dense.shape[1]):
+        table.dense[place, center] = 0
+    for center in range(table.shadow.shape[1]):
+        table.shadow[place, center] = 0
+    for at in range(old[START], old[START] + old[LENGTH]):
+        set_dense(table, place, table.posted_centers[at], table.posted_values[at])
+    return place
+
+
+@inlined
+def _make_room(
+    entry: np.ndarray, extra: int, pool: np.ndarray, used: np.ndarray, which: int
+) -> int:
+    """Move a list that is too full to the end of its pool. Return where it began."""
+    start, length = entry[START], entry[LENGTH]
+    if length + extra > entry[ROOM]:
+        entry[START], entry[ROOM] = used[which], 2 * (length + extra)
+        used[which] += entry[ROOM]
+        for at in range(length):
+            pool[entry[START] + at] = pool[start + at]
+    return start
+
+
+@helper
+def _new_posting(table: Table, term: int, center: int) -> int:
+    if table.places[term] == 0:
+        table.places[term] = -table.used[N_LISTS]
+        table.used[N_LISTS] += 1
+    entry = table.lists[-table.places[term]]
+    start = _make_room(entry, 1, table.posted_centers, table.used, N_POSTINGS)
+    for at in range(entry[LENGTH] if start != entry[START] else 0):
+        table.posted_values[entry[START] + at] = table.posted_values[start + at]
+    at = entry[START] + entry[LENGTH]
+    entry[LENGTH] += 1
+    table.posted_centers[at], table.posted_values[at] = center, 0
+    return at
+
+
+@helper
+def has_room(table: Table, center: int, row: Row, count: int) -> bool:
+    """Whether the pools can take a row. If not, `wanted` says how large they must be."""
+    wanted, used = table.wanted, table.used
+    members = table.member_lists[center, LENGTH] + count if len(table.member_lists) else 0
+    wanted[N_LISTS] = used[N_LISTS] + (count if table.longest_list else 0)
+    wanted[N_MEMBERS] = used[N_MEMBERS] + 2 * members + 1
+    wanted[N_DENSE] = min(used[N_DENSE] + count, len(table.places) + 1)
+    wanted[N_POSTINGS] = used[N_POSTINGS] + 2 * count * table.longest_list + 16
+    if wanted[N_DENSE] > len(table.shadow) or wanted[N_POSTINGS] > len(table.posted_centers):
+        wanted[N_DENSE], wanted[N_POSTINGS] = used[N_DENSE], used[N_POSTINGS] + 16
+        for at in range(count):  # The worst case is far too large to set aside, so count.
+            place = table.places[row.terms[at]]
+            if place <= 0:
+                wanted[N_DENSE] += table.lists[-place, LENGTH] >= table.longest_list
+                wanted[N_POSTINGS] += 2 * table.lists[-place, LENGTH] + 2
+    return bool(
+        wanted[N_DENSE] <= len(table.shadow)
+        and wanted[N_LISTS] <= len(table.lists)
+        and wanted[N_POSTINGS] <= len(table.posted_centers)
+        and wanted[N_MEMBERS] <= len(table.members)
+    )
+
+
+@helper
+def add_row(table: Table, center: int, row: Row, count: int, weight: float) -> None:
+    """Add a weighted row to a centre's sum. `has_room` must hold."""
+    keeps_members, n_members, growth = len(table.member_lists) > 0, 0, 0.0
+    if keeps_members:
+        _make_room(table.member_lists[center], count, table.members, table.used, N_MEMBERS)
+        n_members = table.member_lists[center, START] + table.member_lists[center, LENGTH]
+    for position in range(np.uint64(count)):
+        term, at = row.terms[position], -1
+        place = table.places[term]
+        if place <= 0:
+            at = find_posting(table.posted_centers, table.lists[-place], center)
+            if at < 0 and table.lists[-place, LENGTH] >= table.longest_list:
+                place = _make_dense(table, term)
+            elif at < 0:
+                at = _new_posting(table, term, center)
+        old = (
+            table.dense[np.uint32(place), np.uint32(center)] if at < 0 else table.posted_values[at]
+        )
+        new = -(-old - weight * row.values[position] + 0.0)  # A zero comes out as -0.0.
+        if at < 0:
+            set_dense(table, place, center, new)
+        else:
+            table.posted_values[at] = new
+        growth += (new - old) * (new + old)
+        if keeps_members:
+            table.members[np.uint64(n_members)] = term
+            n_members += is_absent(old)
+    if keeps_members:
+        table.member_lists[center, LENGTH] = n_members - table.member_lists[center, START]
+    table.sum_squares[center] += growth
+
+
+@inlined
+def replace_value(table: Table, term: int, center: int, value: float) -> None:
+    """Change an entry that is present. A value of +0.0 removes it."""
+    place = table.places[term]
+    if place > 0:
+        set_dense(table, place, center, value)
+        return
+    entry = table.lists[-place]
+    at = find_posting(table.posted_centers, entry, center)
+    table.posted_values[at] = value
+    if value == 0:
+        entry[LENGTH] -= 1
+        last = entry[START] + entry[LENGTH]
+        table.posted_centers[at] = table.posted_centers[last]
+        table.posted_values[at] = table.posted_values[last]
+
+
+@inlined
+def set_scale(table: Table, center: int, scale: float) -> None:
+    length = np.sqrt(max(table.sum_squares[center], 0.0)) * scale
+    table.scales[center], table.squares[center], table.lengths[center] = scale, length**2, length
