@@ -4,7 +4,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from ..data.checks import as_matrix, check_values, is_sparse, result_dtype
+from ..data.checks import as_matrix, check_values, is_sparse, result_dtype, with_dtype
 from ..data.factory import finder_for, learner_for, rows_for
 from ..data.interface import Learner
 from ..data.weights import as_weights, farthest_of, total_inertia
@@ -75,9 +75,7 @@ def new_learner(values: Any, centers: Any, settings: MiniBatchSettings) -> Learn
 
 
 def result_centers(learner: Learner, dtype: np.dtype, settings: MiniBatchSettings) -> Any:
-    centers = learner.centers(np.arange(len(learner.masses))).astype(
-        result_dtype(dtype), copy=False
-    )
+    centers = with_dtype(learner.centers(np.arange(len(learner.masses))), result_dtype(dtype))
     if settings.l1_radius is None or is_sparse(centers):
         return centers
     from scipy.sparse import csr_array

@@ -135,6 +135,13 @@ def as_centers(values: Any, name: str, spherical: bool) -> Any:
     return centers
 
 
+def with_dtype(matrix: Any, dtype: np.dtype) -> Any:
+    """As `astype`, which would also sort a sparse matrix."""
+    if not is_sparse(matrix):
+        return matrix.astype(dtype, copy=False)
+    return type(matrix)((matrix.data.astype(dtype), matrix.indices, matrix.indptr), matrix.shape)
+
+
 def as_dense(matrix: Any) -> np.ndarray:
     return matrix.toarray() if is_sparse(matrix) else matrix
 

@@ -22,7 +22,7 @@ class SparseLearner:
         n_clusters, self._width = centers.shape
         self.masses = np.zeros(n_clusters)
         self._stale = np.full(n_clusters, ball.radius < np.inf, np.int32)
-        self._table = TermTable.of(centers, more_stored=1 << 21)
+        self._table = TermTable.of(centers, learns=True)
         self._spherical, self._ball, self._workers = spherical, ball, workers
         self._longest, self._scratches = -1, PerWorker[Scratch](self._new_scratch)
         self._spare = np.empty((2, 0))

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...kernels.arrays import aligned, ceil_div
 from ...kernels.sparse.measures import measure_lengths
-from ...kernels.sparse.search import TERMS_AT_ONCE, Scratch
+from ...kernels.sparse.search import Scratch
 from ...kernels.sparse.source import Row, sparse_source
 from ...kernels.sparse.table import SHADOW_BLOCK
 from ..checks import LARGEST_VALUE, check_values
@@ -23,12 +23,12 @@ def zeros_by_term(width: int, dtype: Any) -> np.ndarray:
 
 
 def new_row(longest: int, width: int) -> Row:
-    terms, values = aligned((longest + 1,), np.uint32), aligned((longest + 1,), np.float64)
+    terms, values = aligned((longest + 8,), np.uint32), aligned((longest + 8,), np.float64)
     return Row(terms, values, zeros_by_term(width, np.int32))
 
 
 def new_scratch(longest: int, width: int, n_centers: int) -> Scratch:
-    room, padded = longest + 1 + TERMS_AT_ONCE, ceil_div(n_centers, SHADOW_BLOCK) * SHADOW_BLOCK
+    room, padded = longest + 16, ceil_div(n_centers, SHADOW_BLOCK) * SHADOW_BLOCK
     return Scratch(
         row=new_row(longest, width),
         dense_places=np.empty(room, np.uint32),

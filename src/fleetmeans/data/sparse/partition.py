@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from .rows import SparseRows
 
 # Sums for inertia that cancel to less than this share of their terms are measured instead.
-_LEAST_INERTIA = 1e-7
+_LEAST_INERTIA, _LEAST_FINAL_INERTIA = 1e-7, 1e-2
 
 
 def _new_clusters(starts: np.ndarray, room: int) -> Clusters:
@@ -35,7 +35,7 @@ class SparsePartition:
         self._clusters = _new_clusters(starts[:-1], 0)._replace(
             stops=starts[1:], terms=first.indices.astype(np.int32), means=first.data
         )
-        self._table = TermTable.of(first)
+        self._table: TermTable | None = TermTable.of(first)
         self._scratches = self._matrix.scratches(self._n_clusters)
         width = rows.width
         self._tallies = PerWorker(lambda: zeros_by_term(2 * width, np.float64).reshape(-1, 2))
@@ -57,6 +57,7 @@ class SparsePartition:
 
     def _search(self, rows: np.ndarray | None, measures: bool) -> Lesson:
         rows = np.arange(self._rows.n_rows) if rows is None else rows
+        self._table = self._table or self._new_table()
         found = self._table.search(self._matrix, rows, measures, self._scratches)
         np.maximum(found.labels, 0, out=found.labels)
         return found
@@ -73,26 +74,26 @@ class SparsePartition:
         return farthest_of(squares, self._rows.weights, count)
 
     def stay(self) -> float:
-        return self._inertia(self._search(None, measures=True).squares)
-
-    def _inertia(self, squares: np.ndarray) -> float:
+        squares = self._search(None, measures=True).squares
         return total_inertia(squares, self._rows.weights) + self._rows.zero_weight
 
     def update(self, rows: np.ndarray, clusters: np.ndarray) -> tuple[float, float]:
         members = self._labels.copy()
         members[rows] = clusters
         shifts, explained = self._update_clusters(self._changes(members))
-        inertia = self._rows.weighted_squares - float(explained.sum())
-        if len(rows) or inertia < _LEAST_INERTIA * self._rows.weighted_squares:
-            inertia = self.stay()
-        else:
-            inertia += self._rows.zero_weight
-        self._refill_table()
+        inertia = self.stay() if len(rows) else self._inertia_from(explained, _LEAST_INERTIA)
+        self._table = None
         *_, next_most, most = 0, *np.sort(shifts)[-2:]
         self._gaps -= ((shifts + np.where(shifts == most, next_most, most)) * (1 + 1e-9))[
             self._labels
         ]
         return inertia, float(np.square(shifts).sum())
+
+    def _inertia_from(self, explained: np.ndarray, least_share: float) -> float:
+        inertia = self._rows.weighted_squares - float(explained.sum())
+        if inertia < least_share * self._rows.weighted_squares:
+            return self.stay()
+        return inertia + self._rows.zero_weight
 
     def _changes(self, members: np.ndarray) -> Changes:
         weights, old = self._rows.all_weights, self._summed
@@ -133,29 +134,26 @@ class SparsePartition:
         self._clusters, self._churn[shifts < 0] = new, np.inf
         return np.maximum(shifts, 0), explained
 
-    def _refill_table(self) -> None:
+    def _new_table(self) -> TermTable:
         clusters, width = self._clusters, self._rows.width
         lengths = clusters.stops - clusters.starts
         edges = np.stack(
             [clusters.starts, clusters.stops], axis=1
         ).ravel()  # Odd rows are the gaps.
         source = sparse_source(edges, clusters.terms, clusters.means, width, False)
-        del self._table  # So that the new one can have its memory.
-        self._table = TermTable(self._n_clusters, width, int(lengths.sum()), keeps_members=False)
-        self._table.fill(source._replace(may_repeat=False), 2, int(lengths.max()))
+        return TermTable(source._replace(may_repeat=False), 2, lengths)
 
     def finish(self) -> tuple[Any, np.ndarray, float]:
-        clusters = self._clusters
+        clusters, dtype = self._clusters, self._rows.dtype
         runs = list(map(slice, clusters.starts, clusters.stops))
+        for run in runs:
+            clusters.means[run] = clusters.means[run].astype(dtype)
         terms, means = (
             np.concatenate([part[run] for run in runs]) for part in (clusters.terms, clusters.means)
         )
         starts = np.r_[0, (clusters.stops - clusters.starts).cumsum()]
-        centers = csr_array(
-            (means.astype(self._rows.dtype), terms, starts), (len(runs), self._rows.width)
-        )
-        centers.sort_indices()  # As a finder has them, so that their lengths round alike.
-        self._table = TermTable.of(centers)
-        found = self._search(None, measures=True)
-        self.n_scored += self._rows.n_rows * self._n_clusters
-        return centers, found.labels, self._inertia(found.squares)
+        centers = csr_array((means.astype(dtype), terms, starts), (len(runs), self._rows.width))
+        self._table, self._gaps[:] = None, 0
+        self.assign()
+        explained = self._update_clusters(self._changes(self._labels))[1]
+        return centers, self._labels, self._inertia_from(explained, _LEAST_FINAL_INERTIA)

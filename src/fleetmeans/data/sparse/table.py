@@ -1,15 +1,25 @@
 """Making a table of centres, growing its pools, and searching it."""
 
+import os
 from typing import Any, Self
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from ...kernels.arrays import aligned, ceil_div
-from ...kernels.sparse.learning import fill_table
+from ...kernels.sparse.filling import count_terms, fill_table
 from ...kernels.sparse.search import Scratch, search_rows
 from ...kernels.sparse.source import SparseSource, sparse_source
-from ...kernels.sparse.table import N_DENSE, N_LISTS, N_MEMBERS, N_POSTINGS, SHADOW_BLOCK, Table
+from ...kernels.sparse.table import (
+    N_DENSE,
+    N_LISTS,
+    N_MEMBERS,
+    N_POSTINGS,
+    ROOM,
+    SHADOW_BLOCK,
+    START,
+    Table,
+)
 from ..interface import Lesson
 from ..workers import PerWorker
 from .matrix import SparseMatrix, new_row, zeros_by_term
@@ -20,53 +30,69 @@ _POOLS = {
     N_POSTINGS: ("posted_centers", "posted_values"),
     N_MEMBERS: ("members",),
 }
-# Pools start at up to this many bytes, which cost nothing until they are written.
-_FIRST_POOL = 1 << 26
+# A table that learns starts with this many spare bytes in a pool. They cost nothing until written.
+_SPARE = 1 << 24
+
+
+def _lists_of(rooms: np.ndarray, n_spare: int) -> np.ndarray:
+    """Empty lists with these rooms, one after another in a pool."""
+    lists = np.zeros((len(rooms) + n_spare, 3), np.int64)
+    lists[: len(rooms), START], lists[: len(rooms), ROOM] = rooms.cumsum() - rooms, rooms
+    return lists
 
 
 class TermTable:
-    def __init__(self, n_centers: int, width: int, n_stored: int, keeps_members: bool) -> None:
+    def __init__(
+        self, source: SparseSource, step: int, lengths: np.ndarray, learns: bool = False
+    ) -> None:
+        """From checked centres: every `step`-th row of `source`, with these numbers of values."""
+        n_centers, width, spare = len(lengths), source.width, _SPARE * learns
         padded = ceil_div(n_centers, SHADOW_BLOCK) * SHADOW_BLOCK
         # Measured on Zen 5: a list of a sixteenth of the centres is as slow as a row of them all.
-        longest_list = n_centers // 16 if n_centers > 64 else 0
-        n_dense = min(width, n_stored // (longest_list + 1), _FIRST_POOL // (8 * n_centers)) + 1
-        n_postings = min(4 * n_stored, _FIRST_POOL // 8) if longest_list else 0
+        longest_list = (
+            n_centers // int(os.environ.get("LL", 16))
+            if n_centers > int(os.environ.get("LK", 64))
+            else 0
+        )
+        places, row = zeros_by_term(width, np.int32), new_row(int(lengths.max()), width)
+        terms = np.empty(min(width, int(lengths.sum())) + 1, np.int32)
+        terms = terms[: count_terms(source, n_centers, step, places, terms, row)]
+        is_dense = places[terms] > longest_list
+        dense_terms, listed_terms = terms[is_dense], terms[~is_dense]
+        lists = _lists_of(np.r_[0, places[listed_terms]], spare // 24 * (longest_list > 0))
+        member_lists = _lists_of(lengths if learns else lengths[:0], 0)
+        n_postings, n_members = (
+            int(part[:, ROOM].sum()) for part in (lists[: len(listed_terms) + 1], member_lists)
+        )
+        places[dense_terms], places[listed_terms] = (
+            1 + np.arange(len(dense_terms)),
+            -1 - np.arange(len(listed_terms)),
+        )
+        n_dense = min(len(dense_terms) + spare // (8 * n_centers), width) + 1
         self.arrays = Table(
             longest_list=longest_list,
-            places=zeros_by_term(width, np.int32),
-            dense=aligned((n_dense, n_centers), np.float64),
-            shadow=aligned((n_dense, padded), np.uint16),
-            lists=np.zeros((min(width, n_postings) + 1, 3), np.int64),
-            posted_centers=np.empty(n_postings + 16, np.int32),
-            posted_values=np.empty(n_postings + 16),
-            member_lists=np.zeros((n_centers if keeps_members else 0, 3), np.int64),
-            members=np.empty(min(4 * n_stored, _FIRST_POOL // 4) * keeps_members + 1, np.int32),
-            used=np.array([1, 1, 0, 0, 0]),
+            places=places,
+            dense=aligned((n_dense, n_centers), np.float64, np.zeros),
+            shadow=aligned((n_dense, padded), np.uint16, np.zeros),
+            lists=lists,
+            posted_centers=np.empty(n_postings + spare // 8 + 16, np.int32),
+            posted_values=np.empty(n_postings + spare // 8 + 16),
+            member_lists=member_lists,
+            members=np.empty(n_members + spare // 4, np.int32),
+            used=np.array([len(dense_terms) + 1, len(listed_terms) + 1, n_postings, n_members, 0]),
             wanted=np.zeros(len(_POOLS), np.int64),
             sum_squares=np.zeros(n_centers),
             scales=np.zeros(padded),
             squares=np.full(padded, 1e305),
             lengths=np.zeros(padded),
         )
-        self.arrays.dense[0] = self.arrays.shadow[0] = 0
+        fill_table(self.arrays, source, step, row)
 
     @classmethod
-    def of(cls, centers: Any, more_stored: int = 0) -> Self:
-        """A table of checked centres. One that expects `more_stored` values can learn."""
+    def of(cls, centers: Any, learns: bool = False) -> Self:
         rows = centers if isinstance(centers, csr_array) else csr_array(centers)
-        table = cls(
-            rows.shape[0], rows.shape[1], rows.nnz + more_stored, keeps_members=more_stored > 0
-        )
         source = sparse_source(rows.indptr, rows.indices, rows.data, rows.shape[1], False)
-        table.fill(source, 1, int(np.diff(rows.indptr).max()))
-        return table
-
-    def fill(self, source: SparseSource, step: int, longest: int) -> None:
-        row, done = new_row(longest, source.width), 0
-        while (done := fill_table(self.arrays, source, step, row, done)) < len(
-            self.arrays.sum_squares
-        ):
-            self.grow()
+        return cls(source, 1, np.diff(rows.indptr), learns)
 
     def grow(self) -> None:
         """Enlarge the pools that a kernel found too small."""
@@ -76,7 +102,7 @@ class TermTable:
             for name in names:
                 old = getattr(self.arrays, name)
                 if wanted > len(old):
-                    make = np.zeros if pool == N_LISTS else np.empty
+                    make = np.zeros if pool in (N_DENSE, N_LISTS) else np.empty
                     larger[name] = aligned((2 * wanted, *old.shape[1:]), old.dtype, make)
                     larger[name][:used] = old[:used]
         self.arrays = self.arrays._replace(**larger)

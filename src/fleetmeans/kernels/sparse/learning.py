@@ -1,4 +1,4 @@
-"""Filling a table, and mini-batch steps on it. A step costs what its rows' stored values cost."""
+"""Mini-batch steps on a table. A step costs what its rows' stored values cost."""
 
 import numpy as np
 
@@ -7,7 +7,7 @@ from ..arrays import F64_1D, F64_2D, I32_1D, I64_1D
 from ..jit import helper, inlined, kernel
 from ..projection import Ball, project
 from .search import Scratch, find_nearest
-from .source import Row, SparseSource, prefetch_sparse_row, read_sparse_row
+from .source import SparseSource, prefetch_ahead, read_sparse_row
 from .table import (
     LENGTH,
     SIGNED,
@@ -19,20 +19,6 @@ from .table import (
     set_scale,
     value_at,
 )
-
-
-@kernel
-def fill_table(table: Table, source: SparseSource, step: int, row: Row, start: int) -> int:
-    """Make every `step`-th row a centre, from centre `start`. Return where a pool ran out."""
-    for center in range(start, len(table.sum_squares)):
-        count, square, signed = read_sparse_row(source, center * step, row)
-        if not has_room(table, center, row, count):
-            return center
-        add_row(table, center, row, count, 1.0)
-        table.used[SIGNED] |= signed
-        table.sum_squares[center] = square
-        set_scale(table, center, 1.0)
-    return len(table.sum_squares)
 
 
 @inlined
@@ -104,7 +90,7 @@ def learn_sparse_batches(
             for at in range(position, n_labelled):
                 found = find_nearest(source, table, rows[at], False, scratch)
                 labels[at], squares[at], runners_up[at] = found
-        prefetch_sparse_row(source, rows[min(position + 3, len(rows) - 1)])
+        prefetch_ahead(source, rows, position, len(rows))
         center = labels[position]
         if center >= 0 and weights[position] > 0:
             count, _, signed = read_sparse_row(source, rows[position], scratch.row)

@@ -20,26 +20,28 @@ from ..vectors import (
     Memory,
     Value,
     Variable,
+    cases,
     constant,
     emitted,
     loop,
     math,
+    maximum,
     minimum,
     multiply_add,
     select,
 )
-from .source import Row, SparseSource, prefetch_sparse_row, read_sparse_row
+from .source import Row, SparseSource, prefetch_ahead, read_sparse_row
 from .table import LENGTH, SHADOW_BLOCK, SIGNED, START, Table, value_at
 
 # Squared distances within this share of |x|^2 + |c|^2 of each other are equal.
 TIE = 1e-12
-TERMS_AT_ONCE = 4
+_TERMS_AT_ONCE = 4
 _LANES = 16
 
 
 class Scratch(NamedTuple):
     row: Row
-    dense_places: U32_1D  # (longest row + TERMS_AT_ONCE,)
+    dense_places: U32_1D  # (longest row + 16,)
     factors: F32_1D  # like `dense_places`
     listed: U32_1D  # like `dense_places`: the row's terms that have lists
     rough: F32_1D  # (centres in whole blocks,) dot products with the sums
@@ -49,13 +51,13 @@ class Scratch(NamedTuple):
 
 @emitted()
 def _shadow_dots(shadow: Memory, count: Value, scratch: Any) -> None:
-    scratch.dense_places[count] = constant(I32, 0, TERMS_AT_ONCE)
-    scratch.factors[count] = constant(F32, 0, TERMS_AT_ONCE)
+    scratch.dense_places[count] = constant(I32, 0, _TERMS_AT_ONCE)
+    scratch.factors[count] = constant(F32, 0, _TERMS_AT_ONCE)
     for first in loop(0, shadow.shape[1], SHADOW_BLOCK):
         totals = [
-            [Variable(constant(F32, 0, _LANES)) for _ in range(2)] for _ in range(TERMS_AT_ONCE)
+            [Variable(constant(F32, 0, _LANES)) for _ in range(2)] for _ in range(_TERMS_AT_ONCE)
         ]
-        for at in loop(0, count, TERMS_AT_ONCE):
+        for at in loop(0, count, _TERMS_AT_ONCE):
             for step, pair in enumerate(totals):
                 words = (shadow[scratch.dense_places[at + step]] + first).view(I32).load(0, _LANES)
                 for total, half in zip(pair, (words << 16, words & -65536), strict=True):
@@ -103,15 +105,33 @@ def _find_candidates(
     return n_listed.value, limit, rest.value.reduce(minimum)
 
 
+@emitted("int64", "int64")
+def _sort_terms(table: Any, count: Value, scratch: Any) -> tuple[Value, Value]:
+    """List the terms that have dense rows and those that have lists. Return how many of each."""
+    n_dense, n_listed, row = Variable(count), Variable(count & 0), scratch.row
+    for has_lists in cases((table.longest_list > 0).to(I32, signed=False), 2):
+        if has_lists:
+            n_dense.value = count & 0
+        else:  # An absent term may as well read the row of zeros.
+            for at in loop(0, count, 8):
+                scratch.factors[at] = row.values.load(at, 8).to(F32)
+        for at in loop(0, count):
+            place = table.places[row.terms[at]]
+            shadow = table.shadow[maximum(place, 0) if has_lists else place]
+            shadow.prefetch()
+            (shadow + (table.shadow.shape[1] - 1 & SHADOW_BLOCK)).prefetch()
+            scratch.dense_places[n_dense.value if has_lists else at] = place
+            if has_lists:
+                scratch.factors[n_dense.value] = row.values[at].to(F32)
+                scratch.listed[n_listed.value] = at.to(I32)
+                n_dense.value += (place > 0).to(I64, signed=False)
+                n_listed.value += (place < 0).to(I64, signed=False)
+    return n_dense.value, n_listed.value
+
+
 @inlined
 def _rough_dots(table: Table, count: int, scratch: Scratch) -> None:
-    row, n_dense, n_listed = scratch.row, np.uint64(0), np.uint64(0)
-    for at in range(np.uint64(count)):
-        place = table.places[row.terms[at]]
-        scratch.dense_places[n_dense], scratch.factors[n_dense] = place, row.values[at]
-        scratch.listed[n_listed] = at
-        n_dense += np.uint64(place > 0)
-        n_listed += np.uint64(place < 0)
+    row, (n_dense, n_listed) = scratch.row, _sort_terms(table, count, scratch)
     _shadow_dots(table.shadow, n_dense, scratch)
     for position in range(n_listed):
         at = scratch.listed[position]
@@ -169,7 +189,7 @@ def first_nearest(
     return int(centers[count - 1])
 
 
-@helper
+@inlined
 def find_nearest(
     source: SparseSource, table: Table, number: int, measures: bool, scratch: Scratch
 ) -> tuple[int, float, float]:
@@ -219,6 +239,6 @@ def search_rows(
 ) -> None:
     """Write what `find_nearest` returns for `rows[start:stop]`."""
     for position in range(start, stop):
-        prefetch_sparse_row(source, rows[min(position + 3, stop - 1)])
+        prefetch_ahead(source, rows, position, stop)
         found = find_nearest(source, table, rows[position], measures, scratch)
         labels[position], squares[position], runners_up[position] = found

@@ -47,8 +47,8 @@ class SparseSource(NamedTuple):
 class Row(NamedTuple):
     """Scratch for one row."""
 
-    terms: U32_1D  # (longest row,)
-    values: F64_1D  # (longest row,)
+    terms: U32_1D  # (longest row + 8,)
+    values: F64_1D  # (longest row + 8,)
     places: I32_1D  # (width,) zeros between rows
 
 
@@ -77,7 +77,10 @@ start_of = emitted("int64")(_start_of)
 
 
 @emitted()
-def prefetch_sparse_row(source: Any, row: Value) -> None:
+def prefetch_ahead(source: Any, rows: Memory, position: Value, stop: Value) -> None:
+    """Ask for a row that is soon to be read, and for where a later one starts."""
+    row, later = (rows[minimum(position + ahead, stop - 1)] for ahead in (3, 8))
+    Memory.at(source.starts + later * source.start_size, I8).prefetch()
     start = _start_of(source, row)
     count = minimum(maximum(_start_of(source, row + 1) - start, 0), 256)
     for address, size in ((source.terms, source.term_size), (source.values, source.value_size)):

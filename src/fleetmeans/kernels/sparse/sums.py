@@ -7,7 +7,7 @@ import numpy as np
 from ..arithmetic import divide, normalise
 from ..arrays import F64_1D, F64_2D, I32_1D, I64_1D
 from ..jit import helper, kernel
-from .source import Row, SparseSource, prefetch_sparse_row, read_sparse_row
+from .source import Row, SparseSource, prefetch_ahead, read_sparse_row
 
 SUM, COUNT = range(2)
 
@@ -48,7 +48,7 @@ def _accumulate(
         n_terms += np.uint64(1)
     last = changes.starts[cluster + 1]
     for change in range(changes.starts[cluster], last):
-        prefetch_sparse_row(source, changes.rows[min(change + 3, last - 1)])
+        prefetch_ahead(source, changes.rows, change, last)
         weight = changes.weights[change]
         step = 1.0 if weight > 0 else -1.0
         for at in range(np.uint64(read_sparse_row(source, changes.rows[change], row)[0])):

@@ -11,9 +11,10 @@ import numpy as np
 
 from ..arrays import F64_1D, F64_2D, I32_1D, I64_1D, I64_2D, U16_2D
 from ..bits import lanes_below
-from ..jit import helper, inlined
+from ..jit import inlined
 from ..vectors import (
     F32,
+    F64,
     I1,
     I16,
     I32,
@@ -22,9 +23,11 @@ from ..vectors import (
     Value,
     Variable,
     call,
+    cases,
     constant,
     emitted,
     loop,
+    maximum,
     select,
 )
 from .source import Row
@@ -38,7 +41,7 @@ N_DENSE, N_LISTS, N_POSTINGS, N_MEMBERS, SIGNED = range(5)
 class Table(NamedTuple):
     longest_list: int  # 0 makes every term dense
     places: I32_1D  # (width,) a term's dense row if above 0, and minus its list if below
-    dense: F64_2D  # (dense rows, centres); row 0 is zeros
+    dense: F64_2D  # (dense rows, centres); row 0 and those not yet in use are zeros
     shadow: U16_2D  # (dense rows, centres in whole blocks)
     lists: I64_2D  # (lists, 3) where each lies in the postings
     posted_centers: I32_1D  # with a vector to spare
@@ -65,16 +68,50 @@ def find_posting(centers: Memory, entry: Memory, center: Value) -> Value:
     return found.value
 
 
-@emitted()
-def set_dense(table: Any, place: Value, center: Value, value: Value) -> None:
+def _set_dense(table: Any, place: Value, center: Value, value: Value) -> None:
     table.dense[place][center] = value
     half = (center & -SHADOW_BLOCK) + (center & 15) * 2 + ((center >> 4) & 1)
     table.shadow[place][half] = ((value.to(F32).view(I32) + 0x8000) >> 16).to(I16)
 
 
-@emitted("boolean")
-def is_absent(value: Value) -> Value:
-    return value.view(I64).equals(0)
+set_dense = emitted()(_set_dense)
+
+
+def _plus(old: Value, amount: Value) -> Value:
+    return (amount * -1 - old + 0.0) * -1  # A zero comes out as -0.0.
+
+
+plus = emitted("float64")(_plus)
+
+
+@emitted("int64", "int64", "float64")
+def _add_to_dense(
+    table: Any, center: Value, row: Any, count: Value, weight: Value, members_end: Value
+) -> tuple[Value, Value, Value]:
+    """Add the terms that have dense rows, and move the others to the front of `row`.
+
+    Returns how many others there are, where the centre's members end, and the growth of its square.
+    """
+    n_others, end, growth = Variable(count & 0), Variable(members_end), Variable(constant(F64, 0))
+    for at in loop(0, count):
+        place = maximum(table.places[row.terms[at]], 0)
+        (table.dense[place] + center).prefetch()
+        (table.shadow[place] + center).prefetch()
+    for at in loop(0, count):
+        term, value = row.terms[at], row.values[at]
+        place = table.places[term]
+        for is_dense in cases((place > 0).to(I32, signed=False), 2):
+            if is_dense:
+                old = table.dense[place][center]
+                new = _plus(old, value * weight)
+                _set_dense(table, place, center, new)
+                growth.value += (new - old) * (new + old)
+                table.members[end.value] = term
+                end.value += old.view(I64).equals(0).to(I64, signed=False)
+            else:
+                row.terms[n_others.value], row.values[n_others.value] = term, value
+                n_others.value += 1
+    return n_others.value, end.value, growth.value
 
 
 @inlined
@@ -86,14 +123,10 @@ def value_at(table: Table, term: int, center: int) -> float:
     return table.posted_values[at] if at >= 0 else 0.0
 
 
-@helper
+@inlined
 def _make_dense(table: Table, term: int) -> int:
     place, old = table.used[N_DENSE], table.lists[-table.places[term]]
     table.used[N_DENSE], table.places[term] = place + 1, place
-    for center in range(table.dense.shape[1]):
-        table.dense[place, center] = 0
-    for center in range(table.shadow.shape[1]):
-        table.shadow[place, center] = 0
     for at in range(old[START], old[START] + old[LENGTH]):
         set_dense(table, place, table.posted_centers[at], table.posted_values[at])
     return place
@@ -113,7 +146,7 @@ def _make_room(
     return start
 
 
-@helper
+@inlined
 def _new_posting(table: Table, term: int, center: int) -> int:
     if table.places[term] == 0:
         table.places[term] = -table.used[N_LISTS]
@@ -128,11 +161,11 @@ def _new_posting(table: Table, term: int, center: int) -> int:
     return at
 
 
-@helper
+@inlined
 def has_room(table: Table, center: int, row: Row, count: int) -> bool:
     """Whether the pools can take a row. If not, `wanted` says how large they must be."""
     wanted, used = table.wanted, table.used
-    members = table.member_lists[center, LENGTH] + count if len(table.member_lists) else 0
+    members = table.member_lists[center, LENGTH] + count
     wanted[N_LISTS] = used[N_LISTS] + (count if table.longest_list else 0)
     wanted[N_MEMBERS] = used[N_MEMBERS] + 2 * members + 1
     wanted[N_DENSE] = min(used[N_DENSE] + count, len(table.places) + 1)
@@ -152,36 +185,28 @@ def has_room(table: Table, center: int, row: Row, count: int) -> bool:
     )
 
 
-@helper
+@inlined
 def add_row(table: Table, center: int, row: Row, count: int, weight: float) -> None:
-    """Add a weighted row to a centre's sum. `has_room` must hold."""
-    keeps_members, n_members, growth = len(table.member_lists) > 0, 0, 0.0
-    if keeps_members:
-        _make_room(table.member_lists[center], count, table.members, table.used, N_MEMBERS)
-        n_members = table.member_lists[center, START] + table.member_lists[center, LENGTH]
-    for position in range(np.uint64(count)):
-        term, at = row.terms[position], -1
-        place = table.places[term]
-        if place <= 0:
-            at = find_posting(table.posted_centers, table.lists[-place], center)
-            if at < 0 and table.lists[-place, LENGTH] >= table.longest_list:
-                place = _make_dense(table, term)
-            elif at < 0:
-                at = _new_posting(table, term, center)
-        old = (
-            table.dense[np.uint32(place), np.uint32(center)] if at < 0 else table.posted_values[at]
-        )
-        new = -(-old - weight * row.values[position] + 0.0)  # A zero comes out as -0.0.
-        if at < 0:
-            set_dense(table, place, center, new)
+    """Add a weighted row to a centre's sum, using up `row`. `has_room` must hold."""
+    members = table.member_lists[center]
+    _make_room(members, count, table.members, table.used, N_MEMBERS)
+    end = members[START] + members[LENGTH]
+    n_others, end, growth = _add_to_dense(table, center, row, count, weight, end)
+    for position in range(n_others):
+        term, old = row.terms[position], 0.0
+        entry = table.lists[-table.places[term]]
+        at = find_posting(table.posted_centers, entry, center)
+        if at >= 0:
+            old = table.posted_values[at]
         else:
-            table.posted_values[at] = new
+            table.members[end], end = term, end + 1
+        new = plus(old, weight * row.values[position])
+        if at < 0 and entry[LENGTH] >= table.longest_list:
+            set_dense(table, _make_dense(table, term), center, new)
+        else:
+            table.posted_values[at if at >= 0 else _new_posting(table, term, center)] = new
         growth += (new - old) * (new + old)
-        if keeps_members:
-            table.members[np.uint64(n_members)] = term
-            n_members += is_absent(old)
-    if keeps_members:
-        table.member_lists[center, LENGTH] = n_members - table.member_lists[center, START]
+    members[LENGTH] = end - members[START]
     table.sum_squares[center] += growth
 
 
