@@ -1,0 +1,169 @@
+"""Reading an SVM-light file on all cores.
+
+The text is cut into pieces at line ends. One pass counts the room that each piece needs, and a
+second parses each into its own part of the result, so that the rows are held only once.
+"""
+
+import codecs
+import itertools
+import mmap
+import re
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from ..io.svmlight import TokenError, parse_line, row_comments
+from ..kernels.text.characters import PADDING
+from ..kernels.text.svmlight import Parsed, count_room, parse_lines
+from .workers import Workers
+
+_PIECE_BYTES = 1 << 21
+_LINE_END = re.compile(rb"\r\n?|\n")
+
+
+class LabelledRows(NamedTuple):
+    rows: Any  # a csr_array whose column j is feature id j
+    labels: np.ndarray
+    comments: list[bytes] | None
+
+
+class _Piece(NamedTuple):
+    """Whole lines, and after `size` the padding that kernels may read."""
+
+    text: np.ndarray
+    size: int
+
+    def lines(self) -> bytes:
+        return self.text[: self.size].tobytes()
+
+
+class _Filled(NamedTuple):
+    parsed: Parsed
+    largest_id: int
+
+
+def read_svmlight(
+    path: Path, n_threads: int | None = None, with_comments: bool = False
+) -> LabelledRows:
+    pieces, workers = _cut(_contents(path)), Workers(n_threads)
+
+    def for_each_piece(task: Any, nanoseconds_a_byte: float) -> list[Any]:
+        def run(_: int, start: int, stop: int) -> list[Any]:
+            return [task(number) for number in range(start, stop)]
+
+        cost = nanoseconds_a_byte * max(piece.size for piece in pieces)
+        return list(itertools.chain(*workers.run(run, len(pieces), cost)))
+
+    room = for_each_piece(lambda number: count_room(*pieces[number]), 0.1)
+    rows_at, pairs_at = np.cumsum([(0, 0), *room], axis=0).T.tolist()
+    whole = Parsed(
+        np.empty(rows_at[-1]),
+        np.empty(rows_at[-1], np.int64),
+        np.empty(pairs_at[-1], np.int32),
+        np.empty(pairs_at[-1]),
+    )
+
+    def fill(number: int) -> _Filled | None:
+        rows, pairs = slice(*rows_at[number : number + 2]), slice(*pairs_at[number : number + 2])
+        return _fill(pieces[number], _part(whole, rows, pairs))
+
+    filled = for_each_piece(fill, 1)
+    for number, result in enumerate(filled):
+        if result is None:
+            raise _first_fault(path, pieces[:number], pieces[number])
+    parts = zip(*(result.parsed for result in filled), strict=True)
+    parsed = Parsed(*map(_close_gaps, whole, parts))
+    if len(parsed.labels) == 0:
+        raise ValueError(f"{path} has no rows.")
+    rows = _as_csr(parsed, max(result.largest_id for result in filled) + 1)
+    rows.has_canonical_format = True
+    comments = None
+    if with_comments:
+        comments = [comment for piece in pieces for comment in row_comments(piece.lines())]
+    return LabelledRows(rows, parsed.labels, comments)
+
+
+def _contents(path: Path) -> mmap.mmap | bytearray:
+    """Writable only because kernels are compiled for such arrays."""
+    with path.open("rb") as file:
+        if path.is_file() and path.stat().st_size:
+            return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
+        return bytearray(file.read())  # A pipe or an empty file cannot be mapped.
+
+
+def _cut(contents: mmap.mmap | bytearray) -> list[_Piece]:
+    text, pieces = np.frombuffer(contents, np.uint8), []
+    start = len(codecs.BOM_UTF8) if contents[:3] == codecs.BOM_UTF8 else 0
+    while end := _LINE_END.search(contents, start + _PIECE_BYTES):
+        if end.end() + PADDING > len(text):
+            break
+        pieces.append(_Piece(text[start : end.end() + PADDING], end.end() - start))
+        start = end.end()
+    last = np.concatenate([text[start:], np.full(1 + PADDING, ord("\n"), np.uint8)])
+    return [*pieces, _Piece(last, len(last) - PADDING)]
+
+
+def _part(parsed: Parsed, rows: slice, pairs: slice) -> Parsed:
+    labels, lengths, ids, values = parsed
+    return Parsed(labels[rows], lengths[rows], ids[pairs], values[pairs])
+
+
+def _fill(piece: _Piece, room: Parsed) -> _Filled | None:
+    """Parse a piece into the start of `room`, with each row's ids sorted. None for a fault."""
+    at = n_rows = n_pairs = largest_id = 0
+    all_rising = True
+    while True:
+        at, n_rows, n_pairs, largest, rising = parse_lines(
+            piece.text, at, piece.size, room, n_rows, n_pairs
+        )
+        largest_id, all_rising = max(largest_id, largest), all_rising and rising
+        end = _LINE_END.search(piece.text.data, at, piece.size)
+        if end is None:
+            break
+        try:
+            row = parse_line(piece.text[at : end.start()].tobytes())
+        except TokenError:
+            return None
+        assert row is not None, "the kernel passes blank lines"
+        ids = sorted(row.pairs)
+        room.labels[n_rows], room.lengths[n_rows] = row.label, len(ids)
+        room.ids[n_pairs : n_pairs + len(ids)] = ids
+        room.values[n_pairs : n_pairs + len(ids)] = [row.pairs[feature] for feature in ids]
+        at, n_rows, n_pairs = end.end(), n_rows + 1, n_pairs + len(ids)
+        largest_id = max([largest_id, *ids[-1:]])
+    parsed = _part(room, slice(n_rows), slice(n_pairs))
+    if not all_rising:
+        rows = _as_csr(parsed, largest_id + 1)
+        rows.sort_indices()
+        if not rows.has_canonical_format:  # An id is repeated.
+            return None
+        parsed.ids[:], parsed.values[:] = rows.indices, rows.data
+    return _Filled(parsed, largest_id)
+
+
+def _first_fault(path: Path, earlier: list[_Piece], piece: _Piece) -> ValueError:
+    n_earlier = sum(len(each.lines().splitlines()) for each in earlier)
+    for number, line in enumerate(piece.lines().splitlines(), n_earlier + 1):
+        try:
+            parse_line(line)
+        except TokenError as error:
+            return ValueError(f"{path}, line {number}: {error}")
+    return ValueError(f"{path} changed while it was read.")
+
+
+def _close_gaps(whole: np.ndarray, parts: tuple[np.ndarray, ...]) -> np.ndarray:
+    """Move the parts of `whole` together. Comments, `qid` and blank lines leave room unused."""
+    size = 0
+    for part in parts:
+        whole[size : size + len(part)] = part  # NumPy skips a part that is in place.
+        size += len(part)
+    return whole[:size]
+
+
+def _as_csr(parsed: Parsed, width: int) -> Any:
+    # With wider offsets than they need, SciPy would widen a copy of the ids to match.
+    starts = np.zeros(len(parsed.lengths) + 1, np.int32 if len(parsed.ids) < 2**31 else np.int64)
+    np.cumsum(parsed.lengths, out=starts[1:])
+    return sparse.csr_array((parsed.values, parsed.ids, starts), (len(parsed.lengths), width))

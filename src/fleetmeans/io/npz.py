@@ -1,0 +1,32 @@
+"""The `.npz` files of `scipy.sparse.save_npz`."""
+
+from pathlib import Path
+from typing import Any
+
+from scipy import sparse
+
+
+def read_npz(path: Path) -> Any:
+    """The matrix as a `csr_array`. Nothing is unpickled."""
+    with path.open("rb") as file:
+        try:
+            return _checked(sparse.csr_array(_checked(sparse.load_npz(file))))
+        except MemoryError:
+            raise
+        except Exception as error:  # Zip, NumPy and SciPy each raise several kinds for bad bytes.
+            reason = str(error).replace(f"The file {file}", "it")
+            raise ValueError(f"{path} is not a readable SciPy .npz file: {reason}") from error
+
+
+def _checked(matrix: Any) -> Any:
+    """Compiled code trusts offsets and indices. SciPy checks those of other formats on loading."""
+    if matrix.ndim != 2:
+        raise ValueError(f"its shape is {matrix.shape}, and it must have rows and columns")
+    if matrix.format in ("csr", "csc", "bsr"):
+        # SciPy's own test of this is skipped if the last offset is 0, and its differences overflow.
+        if (matrix.indptr[1:] < matrix.indptr[:-1]).any():
+            raise ValueError("its offsets (indptr) decrease")
+        matrix.check_format(full_check=True)
+    if matrix.format == "bsr" and any(map(int.__mod__, matrix.shape, matrix.blocksize)):
+        raise ValueError(f"blocks of {matrix.blocksize} do not fill its shape {matrix.shape}")
+    return matrix
