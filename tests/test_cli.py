@@ -11,15 +11,24 @@ from pathlib import Path
 import numpy as np
 import pytest
 from samples import sample
+from scipy import sparse
 
 import fleetmeans
+from fleetmeans.algorithms.settings import ExactSettings, MiniBatchSettings
+from fleetmeans.cli.common import flag_for
 
 X = sample("blobs", 500, 6)
 
 
+SPARSE = sparse.csr_array(X.astype(np.float64))
+
+
 @pytest.fixture(autouse=True)
-def rows_file(command):
+def rows_files(command):
     np.save("X.npy", X)
+    sparse.save_npz("X.npz", SPARSE)
+    pairs = (" ".join(f"{j}:{value!r}" for j, value in enumerate(row)) for row in X.tolist())
+    Path("X.svm").write_text("".join(f"0 {line}\n" for line in pairs))
 
 
 @pytest.mark.parametrize(
@@ -48,6 +57,77 @@ def test_fit_and_predict_equal_the_estimator(command, flags, parameters):
         np.testing.assert_array_equal(np.load(name), expected.labels_)
 
 
+MINIBATCH_FLAGS = [
+    ("", {}),
+    (
+        "--batch-size 20 --schedule count --max-steps 9 --l1-radius 2 --l1-epsilon 0.1",
+        {"batch_size": 20, "schedule": "count", "max_steps": 9, "l1_radius": 2, "l1_epsilon": 0.1},
+    ),
+    (
+        "--max-no-improvement none --max-iter 3 --init-size 50 --reassignment-ratio 0",
+        {"max_no_improvement": None, "max_iter": 3, "init_size": 50, "reassignment_ratio": 0},
+    ),
+    (
+        "--max-no-improvement 2 --batch-size auto --no-compute-labels --metric cosine --tol 0.1",
+        {"max_no_improvement": 2, "compute_labels": False, "metric": "cosine", "tol": 0.1},
+    ),
+]
+
+
+@pytest.mark.parametrize("name", ["X.npy", "X.npz", "X.svm"])
+@pytest.mark.parametrize(("flags", "parameters"), MINIBATCH_FLAGS)
+def test_minibatch_equals_the_estimator(command, name, flags, parameters):
+    rows = X if name == "X.npy" else SPARSE
+    expected = fleetmeans.MiniBatchKMeans(7, random_state=5, **parameters).fit(rows)
+    fit = json.loads(command(f"fit {name} -k 7 --seed 5 --model M --json --minibatch {flags}").out)
+    assert (fit["inertia"], fit["n_steps"]) == (expected.inertia_, expected.n_steps_)
+    saved = fleetmeans.load("M")
+    assert type(saved) is type(expected) and saved.get_params() == expected.get_params()
+    for other in ("X.npy", "X.npz", "X.svm"):
+        assert not command(f"predict M {other} --labels P.npy").failed
+        np.testing.assert_array_equal(np.load("P.npy"), expected.predict(rows))
+
+
+def test_every_setting_has_a_flag(command):
+    shown = command("fit --help").out
+    for name in vars(ExactSettings()) | vars(MiniBatchSettings()):
+        assert f"{flag_for(name)} " in shown.replace(",", " ")
+
+
+@pytest.mark.parametrize("name", ["X.npz", "X.svm"])
+def test_sparse_files_are_fitted_exactly(command, name):
+    expected = fleetmeans.KMeans(7, random_state=5).fit(SPARSE)
+    fit = json.loads(command(f"fit {name} -k 7 --seed 5 --labels L.npy --json").out)
+    assert (fit["inertia"], fit["n_columns"]) == (expected.inertia_, 6)
+    np.testing.assert_array_equal(np.load("L.npy"), expected.labels_)
+
+
+@pytest.mark.parametrize(
+    ("metric", "text", "inertia"),
+    [
+        ("euclidean", "0 0:3", 4),
+        ("euclidean", "0 2:3 2000000000:4", 20),
+        ("cosine", "0 2:3 9:4", 0.8),
+    ],
+)
+def test_svmlight_has_no_width_of_its_own(command, metric, text, inertia):
+    fleetmeans.KMeans(3, metric=metric).fit(np.eye(3)).save("M")
+    Path("row").write_text(text)
+    assert json.loads(command("predict M row --json").out)["inertia"] == pytest.approx(inertia)
+
+
+@pytest.mark.parametrize("mode", ["", "--minibatch"])
+@pytest.mark.parametrize(
+    ("name", "init", "width"), [("X.svm", "C.npy", 4), ("X.svm", "C.npy", 9), ("X.npy", "C.npz", 6)]
+)
+def test_centres_and_rows_of_different_formats(command, mode, name, init, width):
+    centers = np.pad(X[:3], [(0, 0), (0, 3)])[:, :width]
+    np.save("C.npy", centers)
+    sparse.save_npz("C.npz", sparse.coo_array(centers))
+    assert not command(f"fit {name} -k 3 --init {init} --model M {mode}").failed
+    assert fleetmeans.load("M").cluster_centers_.shape == (3, max(width, 6))
+
+
 def test_centres_from_a_file(command):
     np.save("C.npy", X[:3])
     assert (
@@ -73,6 +153,17 @@ def test_centres_from_a_file(command):
         ("fit X.npy -k 2 --labels M --model M", "two outputs"),
         ("fit X.npy -k 2 --model M --labels nowhere/L.npy", "there is no folder"),
         ("fit X.npy -k 2 --labels .", "not a regular file"),
+        ("fit X.npy -k 2 --l1-radius 1", "--l1-radius: it needs --minibatch"),
+        ("fit X.npy -k 2 --reassignment-ratio 0", "--reassignment-ratio: it needs --minibatch"),
+        ("fit X.npy -k 2 --minibatch --algorithm elkan", "--algorithm: it cannot go with"),
+        ("fit X.npy -k 2 --minibatch --l1-epsilon 0.1", "--l1-epsilon: it needs --l1-radius"),
+        ("fit X.npy -k 2 --minibatch --l1-radius 0", "--l1-radius: must be"),
+        ("fit X.npy -k 2 --minibatch --batch-size big", "--batch-size: must be"),
+        ("fit X.npy -k 2 --minibatch --no-compute-labels --labels L", "--labels: it cannot go"),
+        ("fit missing.svm -k 2", "missing.svm: No such file"),
+        ("fit bad.svm -k 2 --model M", "bad.svm, line 2: '3=1' is not of the form id:value"),
+        ("fit M -k 2", "M is not a readable SciPy .npz file"),
+        ("predict M narrow.npz", "narrow.npz: X has 2 columns, but the model has 6"),
         ("predict M X.npy --labels M", "it is also an input"),
         ("predict X.npy X.npy", "X.npy is not a readable fleetmeans model"),
         ("predict M nan.npy", "nan.npy: X has 1 columns, but the model has 6"),
@@ -84,6 +175,8 @@ def test_errors_name_the_cause_and_change_no_file(command, line, message):
     np.save("flat.npy", X[0])
     np.save("pickled.npy", X.astype(object))
     Path("short.npy").write_bytes(Path("X.npy").read_bytes()[:-9])
+    Path("bad.svm").write_text("1 1:1\n1 3=1\n")
+    sparse.save_npz("narrow.npz", SPARSE[:, :2])
     os.symlink("X.npy", "link.npy")
     before = {path: path.read_bytes() for path in Path().iterdir()}
     result = command(line)
@@ -115,10 +208,19 @@ def test_a_terminal_gets_a_bar_and_ctrl_c_stops_the_fit():
         finally:
             process.kill()
             os.close(screen)
-    assert sorted(os.listdir()) == ["X.npy", "big.npy"]
+    assert sorted(os.listdir()) == ["X.npy", "X.npz", "X.svm", "big.npy"]
 
 
-@pytest.mark.parametrize(("line", "unwanted"), [("--help", "numba"), ("fit X.npy -k 2", "sklearn")])
+@pytest.mark.parametrize(
+    ("line", "unwanted"),
+    [
+        ("--help", "numba"),
+        ("sofia --help", "scipy"),
+        ("fit X.npy -k 2", "sklearn"),
+        ("fit X.svm -k 2 --minibatch", "sklearn"),
+        ("sofia --training_file X.svm --k 2 --iterations 1", "sklearn"),
+    ],
+)
 def test_slow_imports_are_avoided(line, unwanted):
     words = [sys.executable, "-X", "importtime", "-m", "fleetmeans", *line.split()]
     imports = subprocess.run(words, capture_output=True, text=True, check=True).stderr

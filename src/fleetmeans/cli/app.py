@@ -9,6 +9,7 @@ from .. import __version__
 from .demo import demo
 from .fit import fit
 from .predict import predict
+from .sofia.flags import sofia
 
 app = typer.Typer(
     add_completion=False,
@@ -19,6 +20,7 @@ app = typer.Typer(
 )
 for command in (fit, predict, demo):
     app.command()(command)
+app.command(no_args_is_help=True)(sofia)
 
 
 def _show_version(asked: bool) -> None:

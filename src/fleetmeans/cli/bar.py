@@ -22,6 +22,9 @@ class _Bar(Progress):
     def iterated(self, iteration: int, inertia: float, n_moved: int) -> None:
         self._show("Iterating", iteration + 1, self._max_iter, f"inertia {inertia:.6g}")
 
+    def stepped(self, n_steps: int, mean_square: float) -> None:
+        self._show("Stepping", n_steps, self._max_iter, f"inertia a row {mean_square:.6g}")
+
     def _show(self, stage: str, done: int, total: int, detail: str) -> None:
         text = stage + self._run
         self._bar.update(self._task, description=text, completed=done, total=total, detail=detail)

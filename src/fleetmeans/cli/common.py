@@ -11,7 +11,9 @@ import typer
 
 from ..algorithms.settings import InvalidParameterError
 
-Input = Annotated[Path, typer.Argument(metavar="X", help="The rows, as a .npy file.")]
+Input = Annotated[
+    Path, typer.Argument(metavar="X", help="The rows: .npy, SciPy's .npz, or SVM-light text.")
+]
 Labels = Annotated[Path | None, typer.Option(help="Write each row's cluster to this .npy file.")]
 Threads = Annotated[
     int | None, typer.Option("--threads", "--n-threads", help="[default: every core]")
@@ -21,14 +23,17 @@ Json = Annotated[bool, typer.Option("--json", help="Print the summary as one JSO
 _FLAGS = {"n_clusters": "-k", "random_state": "--seed", "n_threads": "--threads"}
 
 
+def flag_for(parameter: str) -> str:
+    return _FLAGS.get(parameter, "--" + parameter.replace("_", "-"))
+
+
 @contextlib.contextmanager
 def naming_flags() -> Iterator[None]:
     """Report a bad parameter by its flag."""
     try:
         yield
     except InvalidParameterError as error:
-        flag = _FLAGS.get(error.name, "--" + error.name.replace("_", "-"))
-        raise typer.BadParameter(error.rule, param_hint=flag) from error
+        raise typer.BadParameter(error.rule, param_hint=flag_for(error.name)) from error
 
 
 @contextlib.contextmanager

@@ -7,9 +7,10 @@ from typing import Annotated
 import typer
 
 from ..algorithms.settings import check_parameters
+from ..data.files import equally_wide, read_rows, states_width
 from ..io.atomic import check_outputs, write_files
 from ..io.model import read_model
-from ..io.npy import npy_writer, read_npy
+from ..io.npy import npy_writer
 from .common import Input, Json, Labels, Threads, given, naming_file, naming_flags, report
 
 
@@ -25,18 +26,20 @@ def predict(
     with naming_flags():
         check_parameters(n_threads=threads)
     check_outputs(given(labels), (model, path))
-    saved, X = read_model(model), read_npy(path)
+    saved, X = read_model(model), read_rows(path, threads)
     centers, metric = saved.attributes["cluster_centers_"], saved.parameters.get("metric", "")
     with naming_file(model):
         check_parameters(metric=metric)
 
-    from ..data.centers import Centers
-    from ..data.checks import as_matrix, check_width
+    from ..data.checks import as_matrix, check_width, is_sparse
+    from ..data.factory import finder_for
 
     with naming_file(path):
+        if not states_width(path):
+            X, centers = equally_wide(X, centers)
         rows = as_matrix(X)
         check_width(rows, centers.shape[1])
-        nearest, squares = Centers(centers).finder(metric, False).nearest(rows, 1, threads)
+        nearest, squares = finder_for(centers, metric, is_sparse(rows)).nearest(rows, 1, threads)
     if labels:
         write_files({labels: npy_writer(nearest[:, 0])})
     seconds, inertia = time.perf_counter() - began, float(squares.sum())
