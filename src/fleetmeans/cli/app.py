@@ -1,5 +1,7 @@
 """The `fleetmeans` command."""
 
+import atexit
+import gc
 import sys
 from typing import Annotated
 
@@ -39,6 +41,10 @@ def _options(
 
 
 def main() -> None:
+    # Numba and SciPy load a great many objects that live to the end. Searching them for garbage,
+    # while they load and again at exit, took a quarter of a second on Zen 5.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="fleetmeans")
     except OSError as error:
