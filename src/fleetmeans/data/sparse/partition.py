@@ -119,7 +119,7 @@ class SparsePartition:
     def _update_clusters(self, changes: Changes) -> tuple[np.ndarray, np.ndarray]:
         old, matrix = self._clusters, self._matrix
         n_read = np.diff(np.r_[0, self._lengths[changes.rows].cumsum()][changes.starts])
-        rooms = np.minimum(old.stops - old.starts + n_read, matrix.width)
+        rooms = np.minimum(old.stops - old.starts + n_read, matrix.width) + 1
         new = _new_clusters(rooms.cumsum() - rooms, int(rooms.sum()))
         shifts, explained = np.empty((2, self._n_clusters))
 

@@ -1,6 +1,5 @@
 """Making a table of centres, growing its pools, and searching it."""
 
-import os
 from typing import Any, Self
 
 import numpy as np
@@ -49,11 +48,7 @@ class TermTable:
         n_centers, width, spare = len(lengths), source.width, _SPARE * learns
         padded = ceil_div(n_centers, SHADOW_BLOCK) * SHADOW_BLOCK
         # Measured on Zen 5: a list of a sixteenth of the centres is as slow as a row of them all.
-        longest_list = (
-            n_centers // int(os.environ.get("LL", 16))
-            if n_centers > int(os.environ.get("LK", 64))
-            else 0
-        )
+        longest_list = n_centers // 16 if n_centers > 128 else 0
         places, row = zeros_by_term(width, np.int32), new_row(int(lengths.max()), width)
         terms = np.empty(min(width, int(lengths.sum())) + 1, np.int32)
         terms = terms[: count_terms(source, n_centers, step, places, terms, row)]

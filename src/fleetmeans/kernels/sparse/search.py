@@ -4,6 +4,8 @@ A row's `gap` is Hamerly's two bounds as one: at most the distance to any other 
 distance to its own.
 """
 
+from collections.abc import Callable
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,7 +37,6 @@ from .table import LENGTH, SHADOW_BLOCK, SIGNED, START, Table, value_at
 
 # Squared distances within this share of |x|^2 + |c|^2 of each other are equal.
 TIE = 1e-12
-_TERMS_AT_ONCE = 4
 _LANES = 16
 
 
@@ -49,24 +50,33 @@ class Scratch(NamedTuple):
     candidates: U32_1D  # (centres in whole blocks + a vector,)
 
 
-@emitted()
-def _shadow_dots(shadow: Memory, count: Value, scratch: Any) -> None:
-    scratch.dense_places[count] = constant(I32, 0, _TERMS_AT_ONCE)
-    scratch.factors[count] = constant(F32, 0, _TERMS_AT_ONCE)
-    for first in loop(0, shadow.shape[1], SHADOW_BLOCK):
-        totals = [
-            [Variable(constant(F32, 0, _LANES)) for _ in range(2)] for _ in range(_TERMS_AT_ONCE)
-        ]
-        for at in loop(0, count, _TERMS_AT_ONCE):
-            for step, pair in enumerate(totals):
-                words = (shadow[scratch.dense_places[at + step]] + first).view(I32).load(0, _LANES)
-                for total, half in zip(pair, (words << 16, words & -65536), strict=True):
-                    total.value = multiply_add(
-                        half.view(F32), scratch.factors[at + step], total.value
+def _shadow_dots(
+    shadow: Memory, place_at: Callable[[Value], Value], count: Value, scratch: Any
+) -> None:
+    """Write `rough` from `count` factors, padded with zeros, and the rows that `place_at` names."""
+    for is_wide in cases((shadow.shape[1] & SHADOW_BLOCK).equals(0).to(I32, signed=False), 2):
+        # Eight sums at once hide the latency of each.
+        n_blocks, n_terms = (2, 2) if is_wide else (1, 4)
+        for first in loop(0, shadow.shape[1], n_blocks * SHADOW_BLOCK):
+            totals = [
+                [Variable(constant(F32, 0, _LANES)) for _ in range(n_terms)]
+                for _ in range(2 * n_blocks)
+            ]
+            for at in loop(0, count, n_terms):
+                for step in range(n_terms):
+                    stored, factor = (
+                        (shadow[place_at(at + step)] + first).view(I32),
+                        scratch.factors[at + step],
                     )
-        for half in range(2):
-            a, b, c, d = (pair[half].value for pair in totals)
-            scratch.rough[first + half * _LANES] = (a + b) + (c + d)
+                    for block in range(n_blocks):
+                        words = stored.load(block * _LANES, _LANES)
+                        for half, values in enumerate((words << 16, words & -65536)):
+                            total = totals[2 * block + half][step]
+                            total.value = multiply_add(values.view(F32), factor, total.value)
+            for vector, parts in enumerate(totals):
+                scratch.rough[first + vector * _LANES] = reduce(
+                    Value.__add__, (part.value for part in parts)
+                )
 
 
 @emitted("int64", "float64", "float64")
@@ -105,34 +115,33 @@ def _find_candidates(
     return n_listed.value, limit, rest.value.reduce(minimum)
 
 
-@emitted("int64", "int64")
-def _sort_terms(table: Any, count: Value, scratch: Any) -> tuple[Value, Value]:
-    """List the terms that have dense rows and those that have lists. Return how many of each."""
-    n_dense, n_listed, row = Variable(count), Variable(count & 0), scratch.row
+@emitted("int64")
+def _dense_dots(table: Any, count: Value, scratch: Any) -> Value:
+    """Write `rough` from the terms that have dense rows. List those with lists, and count them."""
+    n_listed, row, zeros = Variable(count & 0), scratch.row, constant(I32, 0, 4)
     for has_lists in cases((table.longest_list > 0).to(I32, signed=False), 2):
-        if has_lists:
-            n_dense.value = count & 0
-        else:  # An absent term may as well read the row of zeros.
+        if not has_lists:  # An absent term reads the row of zeros.
             for at in loop(0, count, 8):
                 scratch.factors[at] = row.values.load(at, 8).to(F32)
+            row.terms[count], scratch.factors[count] = zeros, zeros.view(F32)
+            _shadow_dots(table.shadow, lambda at: table.places[row.terms[at]], count, scratch)
+            continue
+        n_dense = Variable(count & 0)
         for at in loop(0, count):
             place = table.places[row.terms[at]]
-            shadow = table.shadow[maximum(place, 0) if has_lists else place]
-            shadow.prefetch()
-            (shadow + (table.shadow.shape[1] - 1 & SHADOW_BLOCK)).prefetch()
-            scratch.dense_places[n_dense.value if has_lists else at] = place
-            if has_lists:
-                scratch.factors[n_dense.value] = row.values[at].to(F32)
-                scratch.listed[n_listed.value] = at.to(I32)
-                n_dense.value += (place > 0).to(I64, signed=False)
-                n_listed.value += (place < 0).to(I64, signed=False)
-    return n_dense.value, n_listed.value
+            table.shadow[maximum(place, 0)].prefetch()
+            scratch.dense_places[n_dense.value], scratch.listed[n_listed.value] = place, at.to(I32)
+            scratch.factors[n_dense.value] = row.values[at].to(F32)
+            n_dense.value += (place > 0).to(I64, signed=False)
+            n_listed.value += (place < 0).to(I64, signed=False)
+        scratch.dense_places[n_dense.value], scratch.factors[n_dense.value] = zeros, zeros.view(F32)
+        _shadow_dots(table.shadow, scratch.dense_places.load, n_dense.value, scratch)
+    return n_listed.value
 
 
 @inlined
 def _rough_dots(table: Table, count: int, scratch: Scratch) -> None:
-    row, (n_dense, n_listed) = scratch.row, _sort_terms(table, count, scratch)
-    _shadow_dots(table.shadow, n_dense, scratch)
+    row, n_listed = scratch.row, _dense_dots(table, count, scratch)
     for position in range(n_listed):
         at = scratch.listed[position]
         entry, value = table.lists[-table.places[row.terms[at]]], row.values[at]

@@ -52,12 +52,11 @@ def _accumulate(
         weight = changes.weights[change]
         step = 1.0 if weight > 0 else -1.0
         for at in range(np.uint64(read_sparse_row(source, changes.rows[change], row)[0])):
-            entry = tally[row.terms[at]]
-            if entry[COUNT] == 0:
-                terms[n_terms], entry[COUNT] = row.terms[at], 1
-                n_terms += np.uint64(1)
-            entry[SUM] += weight * row.values[at]
-            entry[COUNT] += step
+            term = terms[n_terms] = row.terms[at]
+            seen = tally[term, COUNT]
+            n_terms += np.uint64(seen == 0)
+            tally[term, SUM] += weight * row.values[at]
+            tally[term, COUNT] = max(seen, 1.0) + step
     return int(np.int64(n_terms))
 
 
@@ -88,7 +87,9 @@ def update_clusters(
     start: int,
     stop: int,
 ) -> None:
-    """Write clusters of `new` from its `starts`. One with no mean keeps its old one, and no sum.
+    """Write clusters of `new` from its `starts`, each with one entry to spare.
+
+    One with no mean keeps its old one, and no sum.
 
     `explained` is 2 S.c - W |c|^2 for the new sum and the old centre. `tally` is (width, 2) zeros.
     """

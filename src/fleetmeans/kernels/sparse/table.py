@@ -27,7 +27,6 @@ from ..vectors import (
     constant,
     emitted,
     loop,
-    maximum,
     select,
 )
 from .source import Row
@@ -93,10 +92,6 @@ def _add_to_dense(
     Returns how many others there are, where the centre's members end, and the growth of its square.
     """
     n_others, end, growth = Variable(count & 0), Variable(members_end), Variable(constant(F64, 0))
-    for at in loop(0, count):
-        place = maximum(table.places[row.terms[at]], 0)
-        (table.dense[place] + center).prefetch()
-        (table.shadow[place] + center).prefetch()
     for at in loop(0, count):
         term, value = row.terms[at], row.values[at]
         place = table.places[term]
