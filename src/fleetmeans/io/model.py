@@ -69,10 +69,12 @@ def _parse(file: BinaryIO, size: int) -> Model:
     for name, shape in header.get("sparse", {}).items():
         from scipy.sparse import csr_array
 
+        from .npz import checked
+
         members[name] = csr_array(
             tuple(members.pop(f"{name}.{part}") for part in _CSR_PARTS), tuple(shape)
         )
-        members[name].check_format(full_check=True)
+        checked(members[name])
     for name, array in members.items():
         section, _, key = name.partition(".")
         header[section][key] = array

@@ -10,7 +10,7 @@ def read_npz(path: Path) -> Any:
     """The matrix as a `csr_array`. Nothing is unpickled."""
     with path.open("rb") as file:
         try:
-            return _checked(sparse.csr_array(_checked(sparse.load_npz(file))))
+            return checked(sparse.csr_array(checked(sparse.load_npz(file))))
         except MemoryError:
             raise
         except Exception as error:  # Zip, NumPy and SciPy each raise several kinds for bad bytes.
@@ -18,7 +18,7 @@ def read_npz(path: Path) -> Any:
             raise ValueError(f"{path} is not a readable SciPy .npz file: {reason}") from error
 
 
-def _checked(matrix: Any) -> Any:
+def checked(matrix: Any) -> Any:
     """Compiled code trusts offsets and indices. SciPy checks those of other formats on loading."""
     if matrix.ndim != 2:
         raise ValueError(f"its shape is {matrix.shape}, and it must have rows and columns")

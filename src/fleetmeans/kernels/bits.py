@@ -25,13 +25,18 @@ def lanes_below(count: Value, lanes: int) -> Value:
 def append_lanes(chosen: Value, first: Value, positions: Memory, count: Variable) -> None:
     """Append `first + lane` for each of 16 chosen lanes. Writes up to 16 entries past the end."""
     if processor.CURRENT.lanes == 16:
-        numbers = constant(I32, list(range(16))) + first.to(I32)
-        packed = call("experimental.vector.compress.v16i32", numbers, numbers, chosen, numbers)
-        positions[count.value] = packed
-        count.value += math("ctpop", chosen.bits())
+        append_values(chosen, constant(I32, list(range(16))) + first.to(I32), positions, count)
         return
     for half, lanes in enumerate(chosen.split(8)):
         byte = lanes.bits()
         offsets = table("fleetmeans_set_bits", _SET_BITS).load(byte * 8, 8)
         positions[count.value] = offsets.to(I32) + (first + 8 * half).to(I32)
         count.value += math("ctpop", byte)
+
+
+def append_values(chosen: Value, values: Value, listed: Memory, count: Variable) -> None:
+    """Append the chosen of 16 int32 values. Writes up to 16 entries past the end."""
+    listed[count.value] = call(
+        "experimental.vector.compress.v16i32", values, values, chosen, values
+    )
+    count.value += math("ctpop", chosen.bits())

@@ -7,8 +7,7 @@ from scipy.sparse import csr_array
 
 from ...kernels.projection import Ball
 from ...kernels.sparse.learning import export_centers, learn_sparse_batches
-from ...kernels.sparse.search import Scratch
-from ...kernels.sparse.table import LENGTH
+from ...kernels.sparse.table import LENGTH, Scratch
 from ..interface import Lesson
 from ..workers import PerWorker, Workers
 from .matrix import SparseMatrix, new_scratch

@@ -7,9 +7,8 @@ import numpy as np
 
 from ...kernels.arrays import aligned, ceil_div
 from ...kernels.sparse.measures import measure_lengths
-from ...kernels.sparse.search import Scratch
 from ...kernels.sparse.source import Row, sparse_source
-from ...kernels.sparse.table import SHADOW_BLOCK
+from ...kernels.sparse.table import SHADOW_BLOCK, Scratch
 from ..checks import LARGEST_VALUE, check_values
 from ..workers import PerWorker, Workers
 
@@ -23,7 +22,7 @@ def zeros_by_term(width: int, dtype: Any) -> np.ndarray:
 
 
 def new_row(longest: int, width: int) -> Row:
-    terms, values = aligned((longest + 8,), np.uint32), aligned((longest + 8,), np.float64)
+    terms, values = aligned((longest + 16,), np.uint32), aligned((longest + 16,), np.float64)
     return Row(terms, values, zeros_by_term(width, np.int32))
 
 
@@ -34,6 +33,7 @@ def new_scratch(longest: int, width: int, n_centers: int) -> Scratch:
         dense_places=np.empty(room, np.uint32),
         factors=np.empty(room, np.float32),
         listed=np.empty(room, np.uint32),
+        olds=np.empty(room),
         rough=aligned((padded,), np.float32),
         scores=aligned((padded,), np.float64),
         candidates=np.empty(padded + SHADOW_BLOCK, np.uint32),

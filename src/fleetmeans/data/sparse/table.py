@@ -7,7 +7,7 @@ from scipy.sparse import csr_array
 
 from ...kernels.arrays import aligned, ceil_div
 from ...kernels.sparse.filling import count_terms, fill_table
-from ...kernels.sparse.search import Scratch, search_rows
+from ...kernels.sparse.search import search_rows
 from ...kernels.sparse.source import SparseSource, sparse_source
 from ...kernels.sparse.table import (
     N_DENSE,
@@ -17,6 +17,7 @@ from ...kernels.sparse.table import (
     ROOM,
     SHADOW_BLOCK,
     START,
+    Scratch,
     Table,
 )
 from ..interface import Lesson
@@ -30,7 +31,7 @@ _POOLS = {
     N_MEMBERS: ("members",),
 }
 # A table that learns starts with this many spare bytes in a pool. They cost nothing until written.
-_SPARE = 1 << 24
+_SPARE = 1 << 22
 
 
 def _lists_of(rooms: np.ndarray, n_spare: int) -> np.ndarray:
@@ -64,16 +65,17 @@ class TermTable:
             -1 - np.arange(len(listed_terms)),
         )
         n_dense = min(len(dense_terms) + spare // (8 * n_centers), width) + 1
+        spare_postings = spare // 8 * (longest_list > 0)
         self.arrays = Table(
             longest_list=longest_list,
             places=places,
             dense=aligned((n_dense, n_centers), np.float64, np.zeros),
             shadow=aligned((n_dense, padded), np.uint16, np.zeros),
             lists=lists,
-            posted_centers=np.empty(n_postings + spare // 8 + 16, np.int32),
-            posted_values=np.empty(n_postings + spare // 8 + 16),
+            posted_centers=np.empty(n_postings + spare_postings + 16, np.int32),
+            posted_values=np.empty(n_postings + spare_postings + 16),
             member_lists=member_lists,
-            members=np.empty(n_members + spare // 4, np.int32),
+            members=np.empty(n_members + spare // 4, np.uint32),
             used=np.array([len(dense_terms) + 1, len(listed_terms) + 1, n_postings, n_members, 0]),
             wanted=np.zeros(len(_POOLS), np.int64),
             sum_squares=np.zeros(n_centers),

@@ -6,12 +6,13 @@ from ..arithmetic import divide, dot
 from ..arrays import F64_1D, F64_2D, I32_1D, I64_1D
 from ..jit import helper, inlined, kernel
 from ..projection import Ball, project
-from .search import Scratch, find_nearest
+from .search import find_nearest
 from .source import SparseSource, prefetch_ahead, read_sparse_row
 from .table import (
     LENGTH,
     SIGNED,
     START,
+    Scratch,
     Table,
     add_row,
     has_room,
@@ -32,13 +33,13 @@ def _span(table: Table, center: int) -> slice:
 def _project_center(table: Table, center: int, mass: float, ball: Ball, spare: np.ndarray) -> None:
     terms, values = table.members[_span(table, center)], spare[0]
     for at in range(len(terms)):
-        values[at] = value_at(table, np.uint32(terms[at]), center)  # type: ignore[arg-type]
+        values[at] = value_at(table, terms[at], center)
     if not project(values, len(terms), Ball(ball.radius * mass, ball.epsilon), spare[1]):
         return
     table.sum_squares[center], n_kept = dot(values, values, len(terms)), 0
     for at in range(len(terms)):
         term = terms[np.uint64(n_kept)] = terms[at]
-        replace_value(table, np.uint32(term), center, values[at])  # type: ignore[arg-type]
+        replace_value(table, term, center, values[at])
         n_kept += values[at] != 0
     table.member_lists[center, LENGTH] = n_kept
 
@@ -101,7 +102,7 @@ def learn_sparse_batches(
                 for term in table.members[_span(table, center)]:
                     replace_value(table, term, center, 0.0)
                 table.member_lists[center, LENGTH] = table.sum_squares[center] = 0
-            add_row(table, center, scratch.row, count, weights[position])
+            add_row(table, center, scratch, count, weights[position])
             table.used[SIGNED] |= signed
             masses[center] += weights[position]
             stale[center] = 1

@@ -5,9 +5,9 @@ import numpy as np
 from ..arrays import F32_1D, F32_2D, F64_1D, F64_2D, I32_2D
 from ..jit import kernel
 from ..vectors import F64, Fold, Memory, Value, emitted, maximum, sweep
-from .search import TIE, Scratch, exact_squares, first_nearest
+from .search import TIE, exact_squares, first_nearest
 from .source import Row, SparseSource, read_sparse_row, start_of
-from .table import Table
+from .table import Scratch, Table
 
 
 @kernel

@@ -6,12 +6,12 @@ distance to its own.
 
 from collections.abc import Callable
 from functools import reduce
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from ..arithmetic import add_scaled
-from ..arrays import F32_1D, F64_1D, I32_1D, I64_1D, U32_1D
+from ..arrays import F64_1D, I32_1D, I64_1D
 from ..bits import append_lanes, lanes_below
 from ..jit import helper, inlined, kernel
 from ..vectors import (
@@ -33,21 +33,11 @@ from ..vectors import (
     select,
 )
 from .source import Row, SparseSource, prefetch_ahead, read_sparse_row
-from .table import LENGTH, SHADOW_BLOCK, SIGNED, START, Table, value_at
+from .table import LENGTH, SHADOW_BLOCK, SIGNED, START, Scratch, Table, value_at
 
 # Squared distances within this share of |x|^2 + |c|^2 of each other are equal.
 TIE = 1e-12
 _LANES = 16
-
-
-class Scratch(NamedTuple):
-    row: Row
-    dense_places: U32_1D  # (longest row + 16,)
-    factors: F32_1D  # like `dense_places`
-    listed: U32_1D  # like `dense_places`: the row's terms that have lists
-    rough: F32_1D  # (centres in whole blocks,) dot products with the sums
-    scores: F64_1D  # like `rough`
-    candidates: U32_1D  # (centres in whole blocks + a vector,)
 
 
 def _shadow_dots(

@@ -47,8 +47,8 @@ class SparseSource(NamedTuple):
 class Row(NamedTuple):
     """Scratch for one row."""
 
-    terms: U32_1D  # (longest row + 8,)
-    values: F64_1D  # (longest row + 8,)
+    terms: U32_1D  # (longest row + 16,)
+    values: F64_1D  # (longest row + 16,)
     places: I32_1D  # (width,) zeros between rows
 
 

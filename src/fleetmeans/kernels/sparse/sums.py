@@ -51,12 +51,17 @@ def _accumulate(
         prefetch_ahead(source, changes.rows, change, last)
         weight = changes.weights[change]
         step = 1.0 if weight > 0 else -1.0
-        for at in range(np.uint64(read_sparse_row(source, changes.rows[change], row)[0])):
-            term = terms[n_terms] = row.terms[at]
+        count, n_new = np.uint64(read_sparse_row(source, changes.rows[change], row)[0]), 0
+        for at in range(count):
+            term = row.terms[at]
             seen = tally[term, COUNT]
-            n_terms += np.uint64(seen == 0)
+            n_new += seen == 0
             tally[term, SUM] += weight * row.values[at]
-            tally[term, COUNT] = max(seen, 1.0) + step
+            tally[term, COUNT], row.values[at] = max(seen, 1.0) + step, seen
+        # Apart from the loop above, whose loads would wait to learn where these stores go.
+        for at in range(count if n_new else np.uint64(0)):
+            terms[n_terms] = row.terms[at]
+            n_terms += np.uint64(row.values[at] == 0)
     return int(np.int64(n_terms))
 
 

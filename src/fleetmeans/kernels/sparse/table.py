@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import F64_1D, F64_2D, I32_1D, I64_1D, I64_2D, U16_2D
-from ..bits import lanes_below
+from ..arrays import F32_1D, F64_1D, F64_2D, I32_1D, I64_1D, I64_2D, U16_2D, U32_1D
+from ..bits import append_lanes, append_values, lanes_below
 from ..jit import inlined
 from ..vectors import (
     F32,
@@ -23,10 +23,10 @@ from ..vectors import (
     Value,
     Variable,
     call,
-    cases,
     constant,
     emitted,
     loop,
+    maximum,
     select,
 )
 from .source import Row
@@ -46,13 +46,24 @@ class Table(NamedTuple):
     posted_centers: I32_1D  # with a vector to spare
     posted_values: F64_1D
     member_lists: I64_2D  # (centres, 3) each centre's terms, or no rows if they are not kept
-    members: I32_1D
+    members: U32_1D
     used: I64_1D  # (5,)
     wanted: I64_1D  # (4,)
     sum_squares: F64_1D  # (centres,)
     scales: F64_1D  # (centres in whole blocks,)
     squares: F64_1D  # like `scales`: of the centres' lengths, and huge past the last
     lengths: F64_1D  # like `scales`
+
+
+class Scratch(NamedTuple):
+    row: Row
+    dense_places: U32_1D  # (longest row + 16,)
+    factors: F32_1D  # like `dense_places`
+    listed: U32_1D  # like `dense_places`: the row's terms that have lists
+    olds: F64_1D  # like `dense_places`: a centre's values for the row's terms
+    rough: F32_1D  # (centres in whole blocks,) dot products with the sums
+    scores: F64_1D  # like `rough`
+    candidates: U32_1D  # (centres in whole blocks + a vector,)
 
 
 @emitted("int64")
@@ -67,13 +78,17 @@ def find_posting(centers: Memory, entry: Memory, center: Value) -> Value:
     return found.value
 
 
-def _set_dense(table: Any, place: Value, center: Value, value: Value) -> None:
-    table.dense[place][center] = value
-    half = (center & -SHADOW_BLOCK) + (center & 15) * 2 + ((center >> 4) & 1)
-    table.shadow[place][half] = ((value.to(F32).view(I32) + 0x8000) >> 16).to(I16)
+def _shadow_lane(center: Value) -> Value:
+    return (center & -SHADOW_BLOCK) + (center & 15) * 2 + ((center >> 4) & 1)
 
 
-set_dense = emitted()(_set_dense)
+def _bfloat16(value: Value) -> Value:
+    return ((value.to(F32).view(I32) + 0x8000) >> 16).to(I16)
+
+
+@emitted()
+def set_dense(table: Any, place: Value, center: Value, value: Value) -> None:
+    table.dense[place][center], table.shadow[place][_shadow_lane(center)] = value, _bfloat16(value)
 
 
 def _plus(old: Value, amount: Value) -> Value:
@@ -85,28 +100,35 @@ plus = emitted("float64")(_plus)
 
 @emitted("int64", "int64", "float64")
 def _add_to_dense(
-    table: Any, center: Value, row: Any, count: Value, weight: Value, members_end: Value
+    table: Any, center: Value, scratch: Any, count: Value, weight: Value, members_end: Value
 ) -> tuple[Value, Value, Value]:
-    """Add the terms that have dense rows, and move the others to the front of `row`.
+    """Add the terms that have dense rows, and put the positions of the others in `listed`.
 
     Returns how many others there are, where the centre's members end, and the growth of its square.
+    All loads come before any store, so that their cache misses overlap.
     """
-    n_others, end, growth = Variable(count & 0), Variable(members_end), Variable(constant(F64, 0))
+    row, places, olds = scratch.row, scratch.dense_places, scratch.olds
+    dense, shadow = table.dense + center, table.shadow + _shadow_lane(center)
+    width, shadow_width = table.dense.shape[1], table.shadow.shape[1]
     for at in loop(0, count):
-        term, value = row.terms[at], row.values[at]
-        place = table.places[term]
-        for is_dense in cases((place > 0).to(I32, signed=False), 2):
-            if is_dense:
-                old = table.dense[place][center]
-                new = _plus(old, value * weight)
-                _set_dense(table, place, center, new)
-                growth.value += (new - old) * (new + old)
-                table.members[end.value] = term
-                end.value += old.view(I64).equals(0).to(I64, signed=False)
-            else:
-                row.terms[n_others.value], row.values[n_others.value] = term, value
-                n_others.value += 1
-    return n_others.value, end.value, growth.value
+        places[at] = place = maximum(table.places[row.terms[at]], 0)
+        olds[at] = dense[place.to(I64) * width]
+    n_others, end = Variable(count & 0), Variable(members_end)
+    growth = Variable(constant(F64, 0, 16))
+    for first in loop(0, count, 16):
+        real, old = lanes_below(count - first, 16), olds.load(first, 16)
+        is_dense = (places.load(first, 16) > 0) & real
+        new = select(is_dense, _plus(old, row.values.load(first, 16) * weight), 0)
+        growth.value += select(is_dense, (new - old) * (new + old), 0)
+        olds[first], scratch.factors.view(I16)[first] = new, _bfloat16(new)
+        append_lanes(~is_dense & real, first, scratch.listed, n_others)
+        append_values(
+            is_dense & old.view(I64).equals(0), row.terms.load(first, 16), table.members, end
+        )
+    for at in loop(0, count):  # The other terms write zeros to the row of zeros.
+        place = places[at].to(I64)
+        dense[place * width], shadow[place * shadow_width] = olds[at], scratch.factors.view(I16)[at]
+    return n_others.value, end.value, growth.value.reduce(Value.__add__)
 
 
 @inlined
@@ -160,9 +182,9 @@ def _new_posting(table: Table, term: int, center: int) -> int:
 def has_room(table: Table, center: int, row: Row, count: int) -> bool:
     """Whether the pools can take a row. If not, `wanted` says how large they must be."""
     wanted, used = table.wanted, table.used
-    members = table.member_lists[center, LENGTH] + count
+    members = table.member_lists[center, LENGTH] + count + 16
     wanted[N_LISTS] = used[N_LISTS] + (count if table.longest_list else 0)
-    wanted[N_MEMBERS] = used[N_MEMBERS] + 2 * members + 1
+    wanted[N_MEMBERS] = used[N_MEMBERS] + 2 * members + 16
     wanted[N_DENSE] = min(used[N_DENSE] + count, len(table.places) + 1)
     wanted[N_POSTINGS] = used[N_POSTINGS] + 2 * count * table.longest_list + 16
     if wanted[N_DENSE] > len(table.shadow) or wanted[N_POSTINGS] > len(table.posted_centers):
@@ -181,13 +203,14 @@ def has_room(table: Table, center: int, row: Row, count: int) -> bool:
 
 
 @inlined
-def add_row(table: Table, center: int, row: Row, count: int, weight: float) -> None:
-    """Add a weighted row to a centre's sum, using up `row`. `has_room` must hold."""
+def add_row(table: Table, center: int, scratch: Scratch, count: int, weight: float) -> None:
+    """Add the scratch's row, weighted, to a centre's sum. `has_room` must hold."""
     members = table.member_lists[center]
-    _make_room(members, count, table.members, table.used, N_MEMBERS)
+    _make_room(members, count + 16, table.members, table.used, N_MEMBERS)
     end = members[START] + members[LENGTH]
-    n_others, end, growth = _add_to_dense(table, center, row, count, weight, end)
-    for position in range(n_others):
+    n_others, end, growth = _add_to_dense(table, center, scratch, count, weight, end)
+    row = scratch.row
+    for position in scratch.listed[:n_others]:
         term, old = row.terms[position], 0.0
         entry = table.lists[-table.places[term]]
         at = find_posting(table.posted_centers, entry, center)
