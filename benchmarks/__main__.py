@@ -8,15 +8,12 @@ import sys
 from fnmatch import fnmatch
 
 from . import report
-from .case import US
+from .case import FORCED_BLAS, US
 from .suites import SUITES
-
-# A forced core type would take the widest vectors away from the peers' BLAS.
-_UNSET = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
 
 
 def run_case(case, quick):
-    environment = {k: v for k, v in os.environ.items() if k not in _UNSET} | case.environment
+    environment = {k: v for k, v in os.environ.items() if k not in FORCED_BLAS} | case.environment
     # The quick mode runs only the first peer, which each case lists as its usual fastest.
     names = list(case.contenders)[: 2 if quick else None]
     assert names[0] == US

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 US = "fleetmeans"
+# These are unset: a forced core type would take the widest vectors away from the peers' BLAS.
+FORCED_BLAS = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
 
 # Takes a seed and does the timed work. What it returns is scored by the case's objective.
 Job = Callable[[int], Any]

@@ -50,36 +50,34 @@ def _from_start(name, k, X, **options):
     return lambda _: KMeans(k, init=X[:k], n_init=1, max_iter=ITERATIONS, tol=0, **options).fit(X)
 
 
-def _faiss(k, X):
+def faiss_centers(X, k, iterations, seed):
     import faiss
 
-    def job(_):
-        model = faiss.Kmeans(X.shape[1], k, niter=ITERATIONS, max_points_per_centroid=len(X))
-        model.train(X, init_centroids=X[:k])
-        return SimpleNamespace(cluster_centers_=model.centroids)
-
-    return job
+    model = faiss.Kmeans(X.shape[1], k, niter=iterations, max_points_per_centroid=len(X), seed=seed)
+    model.train(X, init_centroids=X[:k])
+    return model.centroids
 
 
-def _superkmeans(k, X):
+def superkmeans_centers(X, k, iterations, seed):
     from superkmeans import SuperKMeans
 
-    def job(seed):
-        model = SuperKMeans(
-            k, X.shape[1], iters=ITERATIONS, sampling_fraction=1.0, max_points_per_cluster=len(X),
-            hierarchical=False, early_termination=False, seed=seed,
-        )  # fmt: skip
-        return SimpleNamespace(cluster_centers_=model.train(X))
+    model = SuperKMeans(
+        k, X.shape[1], iters=iterations, sampling_fraction=1.0, max_points_per_cluster=len(X),
+        hierarchical=False, early_termination=False, seed=seed,
+    )  # fmt: skip
+    return model.train(X)
 
-    return job
+
+def _training(train, k, X):
+    return lambda seed: SimpleNamespace(cluster_centers_=train(X, k, ITERATIONS, seed))
 
 
 def _lloyd(data, k, suffix="", title="", **options):
     contenders = {name: partial(_from_start, name, k) for name in MODULES}
     contenders["Elkan"] = partial(_from_start, "scikit-learn", k, algorithm="elkan")
-    contenders["FAISS"] = partial(_faiss, k)
+    contenders["FAISS"] = partial(_training, faiss_centers, k)
     if data in ("fashion", "sift", "xlmr") and not suffix:
-        contenders["SuperKMeans"] = partial(_superkmeans, k)
+        contenders["SuperKMeans"] = partial(_training, superkmeans_centers, k)
     load = partial(datasets.load, data)
     if suffix:
         del contenders["intelex"]  # It has no switch that holds it to AVX2.

@@ -184,6 +184,39 @@ def test_errors_name_the_cause_and_change_no_file(command, line, message):
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
 
 
+@pytest.mark.parametrize(
+    ("flags", "model"),
+    [
+        ("--init anneal --balance 0.5", fleetmeans.KMeans(init="anneal", balance=0.5)),
+        (
+            "--max-cluster-size 70 --max-rows-per-cluster 9",
+            fleetmeans.KMeans(max_cluster_size=70, max_rows_per_cluster=9),
+        ),
+        (
+            "--minibatch --schedule decay --n-passes 1.5",
+            fleetmeans.MiniBatchKMeans(schedule="decay", n_passes=1.5),
+        ),
+    ],
+)
+def test_codebook_options(command, flags, model):
+    model.set_params(random_state=1).fit(X)
+    summary = json.loads(
+        command(f"fit X.npy -k 8 --seed 1 --centers C.npy --model M --json {flags}").out
+    )
+    assert (summary["inertia"], summary["imbalance"]) == (model.inertia_, model.imbalance_)
+    assert fleetmeans.load("M").get_params() == model.get_params()
+    command("predict M X.npy --inner-product --labels L.npy")
+    np.testing.assert_array_equal(np.load("L.npy"), (X @ np.load("C.npy").T).argmax(axis=1))
+
+
+def test_many_problems(command):
+    np.save("parts.npy", X.reshape(5, 100, 6))
+    assert "5 problems" in command("fit parts.npy -k 4 --seed 0 --centers C.npy --labels L.npy").out
+    fits = fleetmeans.fit_many(X.reshape(5, 100, 6), 4, random_state=0)
+    np.testing.assert_equal((np.load("C.npy"), np.load("L.npy")), fits[:2])
+    assert "Use --centers" in command("fit parts.npy -k 4 --model M").err
+
+
 def test_demo(command):
     assert "Clustered 1,797 handwritten digits" in command("demo").out
 

@@ -77,7 +77,7 @@ def test_partial_fit_equals_scikit_learns(form):
 
 
 def test_takes_all_of_scikit_learns_parameters():
-    theirs = sklearn.cluster.MiniBatchKMeans().get_params() | {"batch_size": "auto"}
+    theirs = sklearn.cluster.MiniBatchKMeans().get_params() | {"batch_size": "auto", "init": "auto"}
     assert theirs.items() <= MiniBatchKMeans().get_params().items()
 
 

@@ -4,10 +4,26 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
-__all__ = ["KMeans", "MiniBatchKMeans", "k_means", "kmeans_plusplus", "load", "project_l1"]
+__all__ = [
+    "KMeans",
+    "MiniBatchKMeans",
+    "fit_many",
+    "k_means",
+    "kmeans_plusplus",
+    "load",
+    "project_l1",
+]
 
 if TYPE_CHECKING:
-    from .estimators import KMeans, MiniBatchKMeans, k_means, kmeans_plusplus, load, project_l1
+    from .estimators import (
+        KMeans,
+        MiniBatchKMeans,
+        fit_many,
+        k_means,
+        kmeans_plusplus,
+        load,
+        project_l1,
+    )
 
 
 def __getattr__(name: str) -> Any:

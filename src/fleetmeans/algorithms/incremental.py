@@ -1,5 +1,6 @@
 """Learning from batches that the caller brings one at a time."""
 
+import dataclasses
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from ..data.checks import check_values, is_sparse
 from ..data.interface import Learner
 from .counts import BATCH_SIZE, Reseeder, replace_centers
-from .minibatch import new_learner, seeded_learner
+from .minibatch import new_learner, sampled_seeds
 from .settings import MiniBatchSettings, generator_for
 
 
@@ -54,7 +55,9 @@ class Increments:
                 np.concatenate([part for _, part in held]),
             )
             size = BATCH_SIZE if settings.batch_size == "auto" else int(settings.batch_size)
-            self.learner = seeded_learner(values, weights, 3 * size, settings, self._random)
+            counting = dataclasses.replace(settings, schedule="count", n_passes="auto")
+            seeds = sampled_seeds(values, weights, 3 * size, counting, self._random)
+            self.learner = new_learner(values, seeds, settings)
             self._held, self._made_for = [], _purpose(values, settings)
         rows = np.arange(len(weights))
         usable = (self.learner.learn(values, rows[None], weights).labels >= 0) & (weights > 0)

@@ -5,13 +5,15 @@ from typing import Any
 import numpy as np
 
 from ..data.interface import Rows
+from .minibatch import cluster_in_batches
 from .progress import SILENT, Progress
 from .result import Clustering
-from .settings import ExactSettings, check_enough_rows, generator_for
+from .settings import ExactSettings, MiniBatchSettings, check_enough_rows, generator_for
 from .starts import first_centers
 
 # A later run must win by more than rounding, or equal clusterings could swap their numbering.
 _CLEAR_WIN = 1 - 1e-12
+_ANNEAL_PASSES = 10
 
 
 def cluster(rows: Rows, settings: ExactSettings, progress: Progress = SILENT) -> Clustering:
@@ -21,13 +23,29 @@ def cluster(rows: Rows, settings: ExactSettings, progress: Progress = SILENT) ->
     best = None
     for run in range(settings.n_runs):
         progress.run_began(run, settings.n_runs, settings.max_iter)
-        centers = first_centers(rows, settings.init, settings, random, progress)
+        if isinstance(settings.init, str) and settings.init == "anneal":
+            centers = _annealed(rows, settings, random)
+        else:
+            centers = first_centers(rows, settings, random, progress)
         progress.seeded(settings.n_clusters, settings.n_clusters)
         result = _run(rows, centers, settings, progress)
         if best is None or result.inertia < best.inertia * _CLEAR_WIN:
             best = result
     assert best is not None
     return best
+
+
+def _annealed(rows: Rows, settings: ExactSettings, random: np.random.Generator) -> Any:
+    """Centres from mini-batches under a decaying step, with relocation."""
+    training = MiniBatchSettings(
+        settings.n_clusters,
+        n_passes=_ANNEAL_PASSES,
+        compute_labels=False,
+        random_state=random,
+        metric=settings.metric,
+        n_threads=settings.n_threads,
+    )
+    return cluster_in_batches(rows.values, rows.weights, training).centers
 
 
 def _run(rows: Rows, centers: Any, settings: ExactSettings, progress: Progress) -> Clustering:

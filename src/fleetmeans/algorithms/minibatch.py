@@ -5,10 +5,11 @@ from typing import Any, Protocol
 import numpy as np
 
 from ..data.checks import as_matrix, check_values, is_sparse, result_dtype, with_dtype
-from ..data.factory import finder_for, learner_for, rows_for
+from ..data.factory import learner_for, nearest_of, rows_for
 from ..data.interface import Learner
 from ..data.weights import as_weights, farthest_of, total_inertia
 from .counts import CountSchedule, replace_centers
+from .decay import DecaySchedule
 from .progress import SILENT, Progress
 from .result import Clustering
 from .settings import MiniBatchSettings, check_enough_rows, generator_for
@@ -41,9 +42,11 @@ def cluster_in_batches(
     n_rows = values.shape[0]
     check_enough_rows(n_rows, settings.n_clusters)
     weights, random = as_weights(sample_weight, n_rows), generator_for(settings.random_state)
-    schedule: Schedule = CountSchedule(values, weights, settings, random)
+    kind = DecaySchedule if settings.decays else CountSchedule
+    schedule: Schedule = kind(values, weights, settings, random)
     progress.run_began(0, 1, schedule.most_steps)
-    learner = seeded_learner(values, weights, schedule.init_size, settings, random, progress)
+    seeds = sampled_seeds(values, weights, schedule.init_size, settings, random, progress)
+    learner = new_learner(values, seeds, settings, may_miss=settings.decays)
     while not schedule.converged and schedule.n_steps < schedule.most_steps:
         schedule.advance(learner)
         progress.stepped(schedule.n_steps, schedule.mean_square)
@@ -63,7 +66,9 @@ def cluster_in_batches(
     return Clustering(centers, labels, inertia, n_iter, schedule.converged, details)
 
 
-def new_learner(values: Any, centers: Any, settings: MiniBatchSettings) -> Learner:
+def new_learner(
+    values: Any, centers: Any, settings: MiniBatchSettings, may_miss: bool = False
+) -> Learner:
     return learner_for(
         values,
         centers,
@@ -71,6 +76,7 @@ def new_learner(values: Any, centers: Any, settings: MiniBatchSettings) -> Learn
         settings.l1_radius,
         settings.l1_epsilon,
         settings.n_threads,
+        may_miss,
     )
 
 
@@ -83,19 +89,17 @@ def result_centers(learner: Learner, dtype: np.dtype, settings: MiniBatchSetting
     return csr_array(centers)
 
 
-def seeded_learner(
+def sampled_seeds(
     values: Any,
     weights: np.ndarray | None,
     init_size: int,
     settings: MiniBatchSettings,
     random: np.random.Generator,
     progress: Progress = SILENT,
-) -> Learner:
+) -> Any:
     """Seed from a sample of the rows. Of several seedings, keep the best on another sample."""
     if settings.has_fixed_start:
-        return new_learner(
-            values, given_centers(settings.init, settings, values.shape[1]), settings
-        )
+        return given_centers(settings.init, settings, values.shape[1])
     size = settings.init_size or init_size
     size = 3 * settings.n_clusters if size < settings.n_clusters else size
     eligible = values.shape[0] if weights is None else np.flatnonzero(weights)
@@ -108,18 +112,18 @@ def seeded_learner(
         return rows_for(values[chosen], chosen_weights, settings.metric, settings.n_threads)
 
     # Any sample gives random rows the same chances, so a small one will do.
-    is_plain = settings.init == "random" and weights is None and settings.metric != "cosine"
+    is_plain = settings.seeding == "random" and weights is None and settings.metric != "cosine"
     seedings = []
     for _ in range(settings.n_runs):
         rows = sample(settings.n_clusters if is_plain else size)
         if rows.n_rows < settings.n_clusters:  # Too few rows have a weight.
             rows = rows_for(values, weights, settings.metric, settings.n_threads)
-        seedings.append(first_centers(rows, settings.init, settings, random, progress))
+        seedings.append(first_centers(rows, settings, random, progress))
     if len(seedings) > 1:
         judge = sample(size)
         seedings.sort(key=lambda centers: total_inertia(judge.nearest(centers)[1], judge.weights))
     progress.seeded(settings.n_clusters, settings.n_clusters)
-    return new_learner(values, seedings[0], settings)
+    return seedings[0]
 
 
 def _label_all(
@@ -128,8 +132,9 @@ def _label_all(
     """The final centres, labels and inertia. A centre that no row wants moves to a far row."""
 
     def nearest(rows: Any, centers: Any) -> list[np.ndarray]:
-        finder = finder_for(centers, settings.metric, is_sparse(rows))
-        return [part[:, 0] for part in finder.nearest(rows, 1, settings.n_threads)]
+        return [
+            part[:, 0] for part in nearest_of(rows, centers, settings.metric, settings.n_threads)
+        ]
 
     centers = result_centers(learner, values.dtype, settings)
     labels, squares = nearest(values, centers)

@@ -10,8 +10,8 @@ import numpy as np
 
 ALGORITHMS = ("auto", "lloyd", "elkan", "hamerly", "yinyang")
 METRICS = ("euclidean", "cosine")
-SCHEDULES = ("auto", "count")
-SEEDINGS = ("k-means++", "k-means||", "random")
+SCHEDULES = ("auto", "count", "decay")
+SEEDINGS = ("k-means++", "k-means||", "random", "anneal")
 
 _SIZE = re.compile(r"\s*(\d+\.?\d*)\s*(?:([kmgt])(i?))?b?\s*", re.IGNORECASE)
 
@@ -69,8 +69,8 @@ _BOOLEAN = (_instance(bool, np.bool_), "a boolean")
 _LIMITS: dict[str, tuple[Callable[[Any], bool], str]] = {
     "n_clusters": (_whole(1, 2**30), "an integer from 1 to 2**30"),
     "init": (
-        _either(_one_of(*SEEDINGS), callable, _is_array),
-        f"one of {_listed(SEEDINGS)}, an array of centres or a callable",
+        _either(_one_of("auto", *SEEDINGS), callable, _is_array),
+        f"one of 'auto', {_listed(SEEDINGS)}, an array of centres or a callable",
     ),
     "n_init": (_either(_one_of("auto"), _whole(1)), "'auto' or an integer of at least 1"),
     "max_iter": _POSITIVE,
@@ -78,6 +78,11 @@ _LIMITS: dict[str, tuple[Callable[[Any], bool], str]] = {
     "tol": _NOT_NEGATIVE,
     "batch_size": (_either(_one_of("auto"), _whole(1)), "'auto' or an integer of at least 1"),
     "schedule": (_one_of(*SCHEDULES), f"one of {_listed(SCHEDULES)}"),
+    "n_passes": (_either(_one_of("auto"), _is_positive), "'auto' or a finite number above 0"),
+    "max_cluster_size": _OPTIONAL_COUNT,
+    "max_rows_per_cluster": _OPTIONAL_COUNT,
+    "balance": _NOT_NEGATIVE,
+    "by": (_one_of("distance", "inner_product"), "'distance' or 'inner_product'"),
     "max_steps": _OPTIONAL_COUNT,
     "init_size": _OPTIONAL_COUNT,
     "max_no_improvement": (_either(_NONE, _whole(0)), "None or an integer of at least 0"),
@@ -139,6 +144,9 @@ class Settings:
     random_state: Any = None
     metric: str = "euclidean"
     n_threads: int | None = None
+    max_cluster_size: int | None = None
+    balance: float = 0.0
+    max_rows_per_cluster: int | None = None
 
     def __post_init__(self) -> None:
         check_parameters(**vars(self))
@@ -173,6 +181,11 @@ class Settings:
         return not isinstance(self.init, str) and not callable(self.init)
 
     @property
+    def seeding(self) -> Any:
+        """`init`, with "auto" decided."""
+        return "k-means++" if isinstance(self.init, str) and self.init == "auto" else self.init
+
+    @property
     def n_runs(self) -> int:
         if self.has_fixed_start:
             return 1
@@ -199,17 +212,47 @@ class ExactSettings(Settings):
 class MiniBatchSettings(Settings):
     auto_runs: ClassVar[int] = 3
 
+    init: Any = "auto"
     max_iter: int = 100
     tol: float = 0.0
     batch_size: int | str = "auto"
     schedule: str = "auto"
     max_steps: int | None = None
+    n_passes: float | str = "auto"
     compute_labels: bool = True
     max_no_improvement: int | None = 10
     init_size: int | None = None
     reassignment_ratio: float = 0.01
     l1_radius: float | None = None
     l1_epsilon: float = 0.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if isinstance(self.init, str) and self.init == "anneal":
+            raise InvalidParameterError(
+                "init", "cannot be 'anneal' for mini-batches, which anneal anyway."
+            )
+        if self.schedule == "count" and self.n_passes != "auto":
+            raise InvalidParameterError("n_passes", "is for the 'decay' schedule. Use max_steps.")
+
+    @property
+    def seeding(self) -> Any:
+        # Past this k, relocation mends random seeds sooner than k-means++ can choose better ones.
+        is_auto = isinstance(self.init, str) and self.init == "auto"
+        relocates = self.decays and self.reassignment_ratio > 0
+        return "random" if is_auto and relocates and self.n_clusters > 128 else super().seeding
+
+    @property
+    def decays(self) -> bool:
+        """Whether the schedule is "decay". "auto" counts where a parameter speaks of counting."""
+        if self.schedule != "auto" or self.n_passes != "auto":
+            return self.schedule != "count"
+        return (
+            (self.max_steps, self.l1_radius, self.tol) == (None, None, 0)
+            and self.max_no_improvement == MiniBatchSettings.max_no_improvement
+            and self.reassignment_ratio in (0, MiniBatchSettings.reassignment_ratio)
+            and (self.batch_size == "auto" or int(self.batch_size) >= 64)
+        )
 
     def warnings(self) -> list[str]:
         messages = super().warnings()

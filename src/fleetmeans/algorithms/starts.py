@@ -14,9 +14,9 @@ from .settings import Settings
 
 
 def first_centers(
-    rows: Rows, init: Any, settings: Settings, random: np.random.Generator, progress: Progress
+    rows: Rows, settings: Settings, random: np.random.Generator, progress: Progress
 ) -> Any:
-    count = settings.n_clusters
+    init, count = settings.seeding, settings.n_clusters
     if isinstance(init, str):
         if init == "random":
             return rows.take(random_rows(rows, count, random))

@@ -7,7 +7,6 @@ from typing import Annotated, Any
 
 import typer
 
-from ..algorithms.progress import Progress
 from ..algorithms.result import Clustering
 from ..algorithms.settings import (
     ALGORITHMS,
@@ -16,7 +15,6 @@ from ..algorithms.settings import (
     SEEDINGS,
     ExactSettings,
     MiniBatchSettings,
-    Settings,
 )
 from ..data.files import equally_wide, read_rows, states_width
 from ..io.atomic import Writer, check_outputs, write_files
@@ -35,6 +33,7 @@ from .common import (
     report,
     warn,
 )
+from .many import fit_each
 
 
 def _setting(name: str, text: str, *flags: str, **options: Any) -> Any:
@@ -54,10 +53,13 @@ def fit(
     n_clusters: Annotated[int, typer.Option("-k", "--n-clusters", help="How many clusters.")],
     model: Annotated[Path | None, typer.Option(help="Write the model to this file.")] = None,
     labels: Labels = None,
+    centers: Annotated[
+        Path | None, typer.Option(help="Write the centres to this .npy file.")
+    ] = None,
     seed: Annotated[int | None, typer.Option(help="Makes the result repeatable.")] = None,
     init: Annotated[
-        str, typer.Option(help=f"{', '.join(SEEDINGS)}, or a .npy or .npz file of centres.")
-    ] = Settings.init,
+        str | None, _setting("init", f"{', '.join(SEEDINGS)}, or a .npy or .npz file of centres.")
+    ] = None,
     n_init: Annotated[int | None, _setting("n_init", "Starts to take the best of.")] = None,
     max_iter: Annotated[int | None, _setting("max_iter", "The most passes in a run.")] = None,
     tol: Annotated[
@@ -69,6 +71,16 @@ def fit(
     memory_limit: Annotated[
         str | None, _setting("memory_limit", "The most to spend on bounds, such as 2GB.")
     ] = None,
+    max_cluster_size: Annotated[
+        int | None, _setting("max_cluster_size", "The most rows in a cluster.")
+    ] = None,
+    balance: Annotated[
+        float | None, _setting("balance", "Even out sizes: 0.1 is mild and 1 strong.")
+    ] = None,
+    max_rows_per_cluster: Annotated[
+        int | None,
+        _setting("max_rows_per_cluster", "Train on a sample of this many rows a cluster."),
+    ] = None,
     minibatch: Annotated[
         bool, typer.Option("--minibatch", help="Learn from small random batches.")
     ] = False,
@@ -76,6 +88,9 @@ def fit(
         str | None, _setting("batch_size", "rows in a step.", metavar="N|auto")
     ] = None,
     schedule: Annotated[str | None, _setting("schedule", ", ".join(SCHEDULES))] = None,
+    n_passes: Annotated[
+        float | None, _setting("n_passes", "how much the decay schedule reads.")
+    ] = None,
     max_steps: Annotated[int | None, _setting("max_steps", "take exactly this many steps.")] = None,
     max_no_improvement: Annotated[
         str | None,
@@ -100,25 +115,37 @@ def fit(
     quiet: Annotated[bool, typer.Option("--quiet", "-q", help="Show no progress bar.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Cluster the rows of a file."""
+    """Cluster the rows of a file, or each problem in an array of (problems, rows, columns)."""
     options = locals() | {"random_state": seed, "n_threads": threads}
     began = time.perf_counter()
-    is_file = init not in SEEDINGS and (Path(init).suffix or Path(init).exists())
-    init_path = Path(init) if is_file else None
+    is_file = (
+        init and init not in ("auto", *SEEDINGS) and (Path(init).suffix or Path(init).exists())
+    )
+    init_path = Path(init) if init and is_file else None
     settings = _settings(options | ({"init": None} if is_file else {}), minibatch)
     if labels and compute_labels is False:
         raise typer.BadParameter("it cannot go with --no-compute-labels.", param_hint="--labels")
-    check_outputs(given(model, labels), given(path, init_path))
+    check_outputs(given(model, labels, centers), given(path, init_path))
     X = read_rows(path, threads)
     if init_path:
-        centers = read_rows(init_path, threads)
-        if not states_width(path) and centers.ndim == 2:
-            X, centers = equally_wide(X, centers)
-        settings = dataclasses.replace(settings, init=centers)
+        first = read_rows(init_path, threads)
+        if not states_width(path) and first.ndim == 2:
+            X, first = equally_wide(X, first)
+        settings = dataclasses.replace(settings, init=first)
     for message in settings.warnings():
         warn(message)
+    if X.ndim == 3:
+        if model:
+            rule = "a model holds one problem, and X has many. Use --centers."
+            raise typer.BadParameter(rule, param_hint="--model")
+        fit_each(path, X, settings, centers, labels, as_json)
+        return
+
+    from ..algorithms.fitting import fit_rows
+    from ..data.checks import as_dense
+
     with progress_bar(quiet) as progress, naming_file(path):
-        result = _cluster(X, settings, progress)
+        result = fit_rows(X, None, settings, progress)
     warn(result.unused_centers_warning())
     writers: dict[Path, Writer] = {}
     if model:
@@ -126,11 +153,19 @@ def fit(
         writers[model] = Model(estimator, settings.storable(), result.attributes()).write
     if labels and result.labels is not None:
         writers[labels] = npy_writer(result.labels)
+    if centers:
+        writers[centers] = npy_writer(as_dense(result.centers))
     write_files(writers)
-    _report(X.shape, result, time.perf_counter() - began, model, labels, as_json)
+    _report(
+        X.shape,
+        result,
+        time.perf_counter() - began,
+        {"model": model, "labels": labels, "centers": centers},
+        as_json,
+    )
 
 
-def _settings(options: dict[str, Any], minibatch: bool) -> Settings:
+def _settings(options: dict[str, Any], minibatch: bool) -> ExactSettings | MiniBatchSettings:
     """Settings from the options that have their names. Those that were not given are None."""
     kind = MiniBatchSettings if minibatch else ExactSettings
     other = ExactSettings if minibatch else MiniBatchSettings
@@ -149,24 +184,11 @@ def _settings(options: dict[str, Any], minibatch: bool) -> Settings:
         return kind(**chosen)
 
 
-def _cluster(X: Any, settings: Settings, progress: Progress) -> Clustering:
-    if isinstance(settings, MiniBatchSettings):
-        from ..algorithms.minibatch import cluster_in_batches
-
-        return cluster_in_batches(X, None, settings, progress)
-    from ..algorithms.lloyd import cluster
-    from ..data.factory import rows_for
-
-    assert isinstance(settings, ExactSettings)
-    return cluster(rows_for(X, None, settings.metric, settings.n_threads), settings, progress)
-
-
 def _report(
     shape: tuple[int, int],
     result: Clustering,
     seconds: float,
-    model: Path | None,
-    labels: Path | None,
+    outputs: dict[str, Path | None],
     as_json: bool,
 ) -> None:
     n_clusters, details = result.centers.shape[0], result.details
@@ -186,16 +208,16 @@ def _report(
         "inertia": result.inertia,
         "n_iter": result.n_iter,
         "converged": result.converged,
+        "imbalance": result.attributes().get("imbalance_"),
         **shown,
         "seconds": seconds,
-        "model": model,
-        "labels": labels,
+        **outputs,
     }
     inertia = "Estimated inertia" if result.labels is None else "Inertia"
     sentence = (
         f"Clustered {shape[0]:,} rows of {shape[1]:,} columns into {n_clusters:,} clusters "
         f"in {seconds:.2f} s.\n{inertia} {result.inertia:.8g} after {course}."
     )
-    if not model and not labels:
+    if not any(outputs.values()):
         sentence += "\nNothing was saved: add --model or --labels to keep the result."
     report(summary, sentence, as_json)

@@ -18,6 +18,9 @@ def predict(
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="A saved model.")],
     path: Input,
     labels: Labels = None,
+    inner_product: Annotated[
+        bool, typer.Option("--inner-product", help="Choose by greatest inner product instead.")
+    ] = False,
     threads: Threads = None,
     as_json: Json = False,
 ) -> None:
@@ -31,28 +34,33 @@ def predict(
     with naming_file(model):
         check_parameters(metric=metric)
 
-    from ..data.checks import as_matrix, check_width, is_sparse
-    from ..data.factory import finder_for
+    from ..data.checks import as_matrix, check_width
+    from ..data.factory import nearest_of
+    from ..data.offsets import greatest_products
 
     with naming_file(path):
         if not states_width(path):
             X, centers = equally_wide(X, centers)
         rows = as_matrix(X)
         check_width(rows, centers.shape[1])
-        nearest, squares = finder_for(centers, metric, is_sparse(rows)).nearest(rows, 1, threads)
+        if inner_product:
+            nearest, scores = greatest_products(rows, centers, 1, threads)
+        else:
+            nearest, scores = nearest_of(rows, centers, metric, threads)
     if labels:
         write_files({labels: npy_writer(nearest[:, 0])})
-    seconds, inertia = time.perf_counter() - began, float(squares.sum())
+    seconds, total = time.perf_counter() - began, float(scores.sum())
+    measure = "total_product" if inner_product else "inertia"
     summary = {
         "n_rows": X.shape[0],
         "n_clusters": centers.shape[0],
-        "inertia": inertia,
+        measure: total,
         "seconds": seconds,
         "labels": labels,
     }
     sentence = (
         f"Assigned {X.shape[0]:,} rows to {centers.shape[0]:,} clusters in {seconds:.2f} s. "
-        f"Inertia {inertia:.8g}."
+        f"{measure.replace('_', ' ').capitalize()} {total:.8g}."
     )
     if not labels:
         sentence += "\nNothing was saved: add --labels to keep the result."

@@ -35,6 +35,12 @@ def finder_for(centers: Any, metric: str, sparse_rows: bool) -> Finder:
     return SparseFinder(centers, metric == "cosine")
 
 
+def nearest_of(
+    values: Any, centers: Any, metric: str, n_threads: int | None, top: int = 1
+) -> tuple[np.ndarray, np.ndarray]:
+    return finder_for(centers, metric, is_sparse(values)).nearest(values, top, n_threads)
+
+
 def learner_for(
     values: Any,
     centers: Any,
@@ -42,11 +48,15 @@ def learner_for(
     l1_radius: float | None,
     l1_epsilon: float,
     n_threads: int | None,
+    may_miss: bool = False,
 ) -> Learner:
-    """A learner for rows like `values`, from checked centres that have no mass yet."""
+    """A learner for rows like `values`, from checked centres that have no mass yet.
+
+    If it `may_miss`, it can give a row to a centre that is not quite the nearest, to save time.
+    """
     ball = Ball(np.inf if l1_radius is None else float(l1_radius), float(l1_epsilon))
     if not is_sparse(values):
-        return DenseLearner(centers, metric == "cosine", ball, Workers(n_threads))
+        return DenseLearner(centers, metric == "cosine", ball, Workers(n_threads), may_miss)
     from .sparse.learner import SparseLearner
 
     return SparseLearner(centers, metric == "cosine", ball, Workers(n_threads))

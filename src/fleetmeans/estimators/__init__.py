@@ -1,8 +1,16 @@
 """scikit-learn's surface: parameters, input checks and fitted attributes."""
 
-from .functions import k_means, kmeans_plusplus, project_l1
+from .functions import fit_many, k_means, kmeans_plusplus, project_l1
 from .kmeans import KMeans
 from .loading import load
 from .minibatch import MiniBatchKMeans
 
-__all__ = ["KMeans", "MiniBatchKMeans", "k_means", "kmeans_plusplus", "load", "project_l1"]
+__all__ = [
+    "KMeans",
+    "MiniBatchKMeans",
+    "fit_many",
+    "k_means",
+    "kmeans_plusplus",
+    "load",
+    "project_l1",
+]

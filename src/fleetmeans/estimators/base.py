@@ -17,12 +17,14 @@ from sklearn.base import (
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
+from ..algorithms.fitting import fit_rows
 from ..algorithms.progress import SILENT, PrintedProgress, Progress
 from ..algorithms.result import Clustering
 from ..algorithms.settings import Settings, check_parameters
 from ..data.centers import Centers
 from ..data.checks import as_centers, as_matrix, check_width, is_sparse
 from ..data.interface import Finder
+from ..data.offsets import greatest_products
 from ..data.weights import as_weights, total_inertia
 from ..io.atomic import write_files
 from ..io.model import Model
@@ -100,6 +102,12 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         model.cluster_centers_ = own
         return model
 
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Cluster the rows of `X`, each counted `sample_weight` times. `y` is ignored."""
+        settings, rows = self._settings_to_fit(), as_array(X, self)
+        self._keep(X, rows.shape[1], fit_rows(rows, sample_weight, settings, self._progress()))
+        return self
+
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> np.ndarray:
         """Fit, and return `labels_`."""
         return self.fit(X, sample_weight=sample_weight).labels_
@@ -114,15 +122,18 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         finder, rows = self._query(X)
         return finder.labels(rows, self.n_threads)
 
-    def assign(self, X: Any, top: int = 1) -> tuple[np.ndarray, np.ndarray]:
+    def assign(self, X: Any, top: int = 1, by: str = "distance") -> tuple[np.ndarray, np.ndarray]:
         """Each row's `top` nearest centres, nearest first, and the squared distances to them.
 
-        Both have shape (rows, top), and are int32 and float64.
+        Both have shape (rows, top), and are int32 and float64. With `by="inner_product"`, they are
+        the centres of greatest inner product with the rows as given, and those products.
         """
-        check_parameters(top=top)
+        check_parameters(top=top, by=by)
         finder, rows = self._query(X)
         if top > self._n_features_out:
             raise ValueError(f"top={top} is more than the {self._n_features_out} centres.")
+        if by == "inner_product":
+            return greatest_products(rows, self._centers.current(), int(top), self.n_threads)
         return finder.nearest(rows, int(top), self.n_threads)
 
     def transform(self, X: Any) -> np.ndarray:
@@ -166,7 +177,7 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         return tags
 
     def _settings(self) -> Any:
-        check_parameters(verbose=self.verbose)
+        check_parameters(verbose=self.verbose, copy_x=getattr(self, "copy_x", True))
         names = (field.name for field in dataclasses.fields(self._settings_class))
         return self._settings_class(**{name: getattr(self, name) for name in names})
 
@@ -187,7 +198,7 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
     def _keep(self, X: Any, width: int, result: Clustering) -> None:
         """Set the fitted attributes at once, so that a failed fit leaves the model as it was."""
         self._note_columns(X, width)
-        for name in ("labels_", *self._stored):
+        for name in ("labels_", "_increments", *self._stored):
             self.__dict__.pop(name, None)
         for name, value in result.attributes().items():
             setattr(self, name, value)

@@ -1,9 +1,12 @@
 """The public functions."""
 
+import warnings
 from typing import Any
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 
+from ..algorithms.many import Fits, fit_problems
 from ..algorithms.plusplus import plusplus_rows
 from ..algorithms.settings import check_enough_rows, check_parameters, generator_for
 from ..data.checks import as_dense, as_matrix, check_values
@@ -11,6 +14,7 @@ from ..data.factory import rows_for
 from ..kernels.projection import Ball, project_vector
 from .base import as_array
 from .kmeans import KMeans
+from .minibatch import MiniBatchKMeans
 
 
 def k_means(
@@ -62,6 +66,21 @@ def kmeans_plusplus(
         )
     chosen = plusplus_rows(rows, n_clusters, generator_for(random_state), n_trials=n_local_trials)
     return as_dense(rows.take(chosen)).astype(rows.dtype), chosen
+
+
+def fit_many(X: Any, n_clusters: int, *, minibatch: bool = False, **parameters: Any) -> Fits:
+    """Cluster each of the problems in `X`, of shape (problems, rows, columns), on its own.
+
+    The parameters are those of `KMeans`, or of `MiniBatchKMeans` if `minibatch`. An array `init`
+    has centres for each problem. Returns `centers`, `labels` and `inertias`, by problem.
+    """
+    settings = (MiniBatchKMeans if minibatch else KMeans)(
+        n_clusters, **parameters
+    )._settings_to_fit()
+    fits, messages = fit_problems(X, settings)
+    if messages:
+        warnings.warn("\n".join(messages), ConvergenceWarning, stacklevel=2)
+    return fits
 
 
 def project_l1(v: Any, radius: float, epsilon: float = 0.0) -> np.ndarray:

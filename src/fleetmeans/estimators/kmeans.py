@@ -1,11 +1,9 @@
 """The exact estimator."""
 
-from typing import Any, Self
+from typing import Any
 
-from ..algorithms.lloyd import cluster
-from ..algorithms.settings import ExactSettings, check_parameters
-from ..data.factory import rows_for
-from .base import CenterModel, as_array
+from ..algorithms.settings import ExactSettings
+from .base import CenterModel
 
 
 class KMeans(CenterModel):
@@ -14,9 +12,10 @@ class KMeans(CenterModel):
     Parameters
     ----------
     n_clusters : int, default=8
-    init : {"k-means++", "k-means||", "random"}, array or callable, default="k-means++"
+    init : {"k-means++", "k-means||", "random", "anneal"}, array or callable, default="k-means++"
         An array has shape (n_clusters, n_features). A callable is called as
-        `init(X, n_clusters, random_state=random_state)` and returns one.
+        `init(X, n_clusters, random_state=random_state)` and returns one. "anneal" trains with
+        mini-batches and relocation first, and usually ends lower than many restarts do.
     n_init : int or "auto", default="auto"
         Runs from different seeds, of which the one with the least inertia is kept.
         "auto" is 10 for "random" and callables, and otherwise 1.
@@ -40,6 +39,13 @@ class KMeans(CenterModel):
     memory_limit : int, str or None, default=None
         The most to spend on the table of bounds, as bytes or a size such as "2GB". Coarser bounds
         are used to stay within it. None is a quarter of the machine's or container's memory.
+    max_cluster_size : int or None, default=None
+        No cluster gets more rows than this in `labels_`. `predict` still gives the nearest centre.
+    balance : float, default=0.0
+        Above 0, a row pays this times the mean squared distance for each mean cluster's worth of
+        rows in the cluster that it joins. 0.1 is mild and 1 is strong. It too binds only `labels_`.
+    max_rows_per_cluster : int or None, default=None
+        Train on a sample of at most this many rows a cluster. Labels and inertia cover every row.
 
     Attributes
     ----------
@@ -49,7 +55,7 @@ class KMeans(CenterModel):
     sparse_centers_ : csr_array of shape (n_clusters, n_features)
         A copy of the centres, which is how a model of sparse rows keeps them.
     labels_ : ndarray of shape (n_samples,)
-        Equal to `predict(X)`.
+        Equal to `predict(X)`, unless `max_cluster_size` or `balance` is set.
     inertia_ : float
         The weighted sum of squared distances from the rows to their centres.
     inertia_history_ : ndarray of shape (n_iter_,)
@@ -86,6 +92,9 @@ class KMeans(CenterModel):
         metric: str = "euclidean",
         n_threads: int | None = None,
         memory_limit: int | str | None = None,
+        max_cluster_size: int | None = None,
+        balance: float = 0.0,
+        max_rows_per_cluster: int | None = None,
     ) -> None:
         self.n_clusters = n_clusters
         self.init = init
@@ -99,11 +108,6 @@ class KMeans(CenterModel):
         self.metric = metric
         self.n_threads = n_threads
         self.memory_limit = memory_limit
-
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Cluster the rows of `X`, each counted `sample_weight` times. `y` is ignored."""
-        settings, array = self._settings_to_fit(), as_array(X, self)
-        check_parameters(copy_x=self.copy_x)
-        rows = rows_for(array, sample_weight, self.metric, self.n_threads)
-        self._keep(X, rows.width, cluster(rows, settings, self._progress()))
-        return self
+        self.max_cluster_size = max_cluster_size
+        self.balance = balance
+        self.max_rows_per_cluster = max_rows_per_cluster

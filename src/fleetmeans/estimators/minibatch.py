@@ -6,8 +6,8 @@ from typing import Any, Self
 import numpy as np
 
 from ..algorithms.incremental import Increments
-from ..algorithms.minibatch import cluster_in_batches, result_centers
-from ..algorithms.settings import MiniBatchSettings
+from ..algorithms.minibatch import result_centers
+from ..algorithms.settings import InvalidParameterError, MiniBatchSettings
 from ..data.centers import Centers
 from ..data.checks import as_centers, check_width
 from ..data.weights import as_weights, total_inertia
@@ -20,17 +20,23 @@ class MiniBatchKMeans(CenterModel):
     Parameters
     ----------
     n_clusters, verbose, random_state, metric, n_threads
-        As for `KMeans`.
-    init : {"k-means++", "k-means||", "random"}, array or callable, default="k-means++"
-        As for `KMeans`, on a sample of `init_size` rows.
+    max_cluster_size, balance, max_rows_per_cluster
+        As for `KMeans`. `partial_fit` takes none of the last three.
+    init : {"auto", "k-means++", "k-means||", "random"}, array or callable, default="auto"
+        As for `KMeans`, on a sample of `init_size` rows. "auto" is k-means++, or random rows where
+        more than 128 centres will be relocated anyway.
     n_init : int or "auto", default="auto"
         Seedings to try, of which the best on a sample is trained. "auto" is 3 for "random" and
         callables, and otherwise 1.
     init_size : int or None, default=None
-        None is three batches. Fewer than `n_clusters` is raised to three times that.
-    schedule : {"auto", "count"}, default="auto"
-        "count" is Sculley's algorithm, and with `batch_size=1` it is online SGD. "auto" is our
-        choice of what is best, and may change between releases. `partial_fit` always counts.
+        None is three batches, or under "decay" three rows a cluster and at least 3,072.
+        Fewer than `n_clusters` is raised to three times that.
+    schedule : {"auto", "count", "decay"}, default="auto"
+        "count" is Sculley's algorithm, and with `batch_size=1` it is online SGD. "decay" forgets
+        old batches and relocates centres, and reaches Lloyd's objective in a few passes. "auto" is
+        our choice of what is best, and may change between releases. `partial_fit` always counts.
+    n_passes : float or "auto", default="auto"
+        How many passes' worth of rows "decay" reads. "auto" is 3 for most inputs.
     batch_size : int or "auto", default="auto"
         Rows in a step. "auto" is our choice of what is best.
     max_steps : int or None, default=None
@@ -72,7 +78,7 @@ class MiniBatchKMeans(CenterModel):
         self,
         n_clusters: int = 8,
         *,
-        init: Any = "k-means++",
+        init: Any = "auto",
         max_iter: int = 100,
         batch_size: int | str = "auto",
         verbose: int = 0,
@@ -85,10 +91,14 @@ class MiniBatchKMeans(CenterModel):
         reassignment_ratio: float = 0.01,
         schedule: str = "auto",
         max_steps: int | None = None,
+        n_passes: float | str = "auto",
         l1_radius: float | None = None,
         l1_epsilon: float = 0.0,
         metric: str = "euclidean",
         n_threads: int | None = None,
+        max_cluster_size: int | None = None,
+        balance: float = 0.0,
+        max_rows_per_cluster: int | None = None,
     ) -> None:
         self.n_clusters = n_clusters
         self.init = init
@@ -104,19 +114,14 @@ class MiniBatchKMeans(CenterModel):
         self.reassignment_ratio = reassignment_ratio
         self.schedule = schedule
         self.max_steps = max_steps
+        self.n_passes = n_passes
         self.l1_radius = l1_radius
         self.l1_epsilon = l1_epsilon
         self.metric = metric
         self.n_threads = n_threads
-
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Cluster the rows of `X`, each counted `sample_weight` times. `y` is ignored."""
-        settings, rows = self._settings_to_fit(), as_array(X, self)
-        self._keep(
-            X, rows.shape[1], cluster_in_batches(rows, sample_weight, settings, self._progress())
-        )
-        self.__dict__.pop("_increments", None)
-        return self
+        self.max_cluster_size = max_cluster_size
+        self.balance = balance
+        self.max_rows_per_cluster = max_rows_per_cluster
 
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Take one step on all rows of `X`. A batch that is refused leaves the model as it was.
@@ -125,6 +130,11 @@ class MiniBatchKMeans(CenterModel):
         """
         is_first = not hasattr(self, "n_features_in_")
         settings = self._settings_to_fit() if is_first else self._settings()
+        for name in ("max_cluster_size", "balance", "max_rows_per_cluster"):
+            if getattr(settings, name):
+                raise InvalidParameterError(
+                    name, "needs all the rows, so partial_fit cannot follow it."
+                )
         rows = as_array(X, self) if is_first else self._like_training_rows(X)
         weights = as_weights(sample_weight, rows.shape[0])
         increments = getattr(self, "_increments", None) or Increments(self.random_state)

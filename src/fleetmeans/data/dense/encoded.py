@@ -47,7 +47,7 @@ def words_in_row(frame: Frame) -> int:
     return len(frame.origin) if frame.form == FLOATS else ceil_div(len(frame.origin), 4)
 
 
-def _new_sketch(frame: Frame, n_rows: int, stored: bool) -> Sketch:
+def new_sketch(frame: Frame, n_rows: int, stored: bool) -> Sketch:
     padded = n_rows + TILE_ROWS  # A tile may read, and then ignore, rows past the last.
     words = aligned((padded, words_in_row(frame)), np.uint32)
     terms = aligned((0 if frame.form == FLOATS else padded, N_ROW_TERMS), np.float32)
@@ -60,8 +60,8 @@ class Encoding:
 
     def __init__(self, frame: Frame, n_rows: int, stored: bool) -> None:
         self.frame = frame
-        self.stored = _new_sketch(frame, n_rows, True) if stored else None
-        self._scratch = PerWorker(lambda: _new_sketch(frame, min(n_rows, BLOCK), False))
+        self.stored = new_sketch(frame, n_rows, True) if stored else None
+        self._scratch = PerWorker(lambda: new_sketch(frame, min(n_rows, BLOCK), False))
 
     def sketch(self, worker: int) -> Sketch:
         return self._scratch[worker] if self.stored is None else self.stored
@@ -86,7 +86,7 @@ class Matrix:
         self.row_cost = 3 + self.width / 8  # nanoseconds to read a row and do a little with it
         width = self.width
         self.vectors = PerWorker(lambda: aligned((width,), np.float64))
-        self.checked = False
+        self.checked, self.may_switch = False, True
         self._bytes: np.ndarray | None = None
 
     def select(self, values: np.ndarray, order: np.ndarray | None) -> None:
@@ -98,7 +98,7 @@ class Matrix:
     def review(self, counts: np.ndarray) -> None:
         """Give up on 8-bit codes if they let too many centres through. Bounds stay valid."""
         frame = self.encoding.frame
-        if frame.form != FLOATS and is_wasteful.py_func(counts):  # type: ignore[attr-defined]
+        if self.may_switch and frame.form != FLOATS and is_wasteful.py_func(counts):  # type: ignore[attr-defined]
             self.encoding = Encoding(frame._replace(form=FLOATS), self.n_rows, stored=False)
 
     def store_if_narrow(self) -> None:

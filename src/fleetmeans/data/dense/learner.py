@@ -1,6 +1,5 @@
 """Mini-batch learning on dense rows."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,15 +13,19 @@ from ..interface import Lesson
 from ..workers import PerWorker, Workers
 from .encoded import Matrix, take, zero_rows_of
 from .frame import choose_frame, spread_sample
-from .panels import PackedCenters
-from .searches import NO_MOVES, BatchSearch, batch_search
+from .measures import nearest_centers
+from .panels import ALONE, PackedCenters
+from .routing import LEAST_ROUTED, RoutedSearch
+from .searches import NO_MOVES, BatchSearch, TileSearch, batch_search, suit_lanes
 
 # Nanoseconds. A batch that takes less without a filter does not repay the calls that one needs.
 _LEAST_FILTERED = 60_000
 
 
 class DenseLearner:
-    def __init__(self, centers: Any, spherical: bool, ball: Ball, workers: Workers) -> None:
+    def __init__(
+        self, centers: Any, spherical: bool, ball: Ball, workers: Workers, may_miss: bool
+    ) -> None:
         n_clusters, width = shape = centers.shape
         self.masses = np.zeros(n_clusters)
         self._means = Means(
@@ -36,6 +39,10 @@ class DenseLearner:
         self._spherical, self._ball, self._workers = spherical, ball, workers
         self._scratch = PerWorker(lambda: aligned((2, width), np.float64))
         self._distance_cost = 4 + width / 16
+        self._routes = (
+            may_miss and n_clusters >= LEAST_ROUTED and not suit_lanes(self._means.centers)
+        )
+        self._n_seen = self._renew_at = 0
         self._searching: tuple[Matrix, BatchSearch] | None = None
 
     def steps_at_once(self, batch_size: int) -> int:
@@ -70,6 +77,8 @@ class DenseLearner:
 
     def give(self, values: Any, clusters: np.ndarray, weights: np.ndarray) -> None:
         rows = as_dense(values)
+        if self._routes:  # Centres that jump leave their groups.
+            self._renew_at = 0
         self._absorb(source_of(rows, self._spherical), clusters.astype(np.int32), weights)
 
     def centers(self, clusters: np.ndarray) -> np.ndarray:
@@ -78,25 +87,46 @@ class DenseLearner:
     def _learn_filtered(self, values: np.ndarray, rows: np.ndarray, weights: np.ndarray) -> Lesson:
         matrix, search = self._search_of(values, rows)
         search.forget()
-        self._workers.run(partial(search.run, NO_MOVES), len(rows), search.row_cost, 64)
+        # A tile search's bounds on runners-up vary with its ranges, so threads must not set those.
+        is_tiled = isinstance(search, TileSearch)
+        piece = min(64 << (len(rows) // 1024).bit_length(), 1024) if is_tiled else 64
+
+        def task(worker: int, start: int, stop: int) -> None:
+            for first in range(start, stop, piece if is_tiled else stop):
+                search.run(NO_MOVES, worker, first, min(first + piece, stop) if is_tiled else stop)
+
+        self._workers.run(task, len(rows), search.row_cost, piece)
         labels = search.labels[: len(rows)].copy()
         labels[matrix.zero_rows] = -1
         squares = self._absorb(matrix.source, labels, weights)
         return Lesson(labels, squares, search.runners_up(squares))
 
     def _search_of(self, values: np.ndarray, rows: np.ndarray) -> tuple[Matrix, BatchSearch]:
-        centers, shifts = self._means.centers, self._means.shifts
-        if self._searching and self._searching[0].n_rows == len(rows):
+        is_stale = self._n_seen >= self._renew_at
+        if self._searching and self._searching[0].n_rows == len(rows) and not is_stale:
             self._searching[0].select(values, rows)
-            self._searching[1].follow(shifts)
+            self._searching[1].follow(self._means.shifts)
         else:
-            sample = rows[spread_sample(len(rows), 64)]
-            check_values(values, rows=sample)
-            frame, _ = choose_frame(take(source_of(values, self._spherical), sample), are_rows=True)
-            matrix = Matrix(values, self._spherical, frame, self._workers, rows)
-            self._searching = matrix, batch_search(matrix, PackedCenters(centers))
-        shifts[:] = 0
+            self._searching = None  # Frees the old before making the new.
+            self._searching = self._new_search(values, rows)
+            # Its choices go stale as centres drift, which they do ever more slowly.
+            self._renew_at = 3 * self._n_seen + 2 * len(self.masses)
+        self._means.shifts[:], self._n_seen = 0, self._n_seen + len(rows)
         return self._searching
+
+    def _new_search(self, values: np.ndarray, rows: np.ndarray) -> tuple[Matrix, BatchSearch]:
+        """Choose a form, and routes, on a sample and in one thread, so that they are repeatable."""
+        packed, some = PackedCenters(self._means.centers), rows[spread_sample(len(rows), 512)]
+        check_values(values, rows=some[::8])
+        frame, _ = choose_frame(take(source_of(values, self._spherical), some[::8]), are_rows=True)
+        sample, exact = Matrix(values, self._spherical, frame, ALONE, some), 0.0
+        if not suit_lanes(packed.centers):
+            packed.panels(frame, self._workers)
+            exact = float(nearest_centers(sample, packed, 1)[1].sum())
+        matrix = Matrix(values, self._spherical, sample.encoding.frame, self._workers, rows)
+        matrix.may_switch = False
+        routed = RoutedSearch(matrix, packed.centers, sample, exact) if self._routes else None
+        return matrix, routed if routed and routed.is_worthwhile else batch_search(matrix, packed)
 
     def _absorb(self, source: Source, labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
         n_clusters, squares = len(self.masses), np.ones(len(labels))

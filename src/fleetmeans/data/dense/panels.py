@@ -10,19 +10,24 @@ from ..workers import Workers
 from .encoded import words_in_row
 
 
-def grouped_order(centers: np.ndarray, group_size: int) -> np.ndarray:
+def grouped_order(centers: np.ndarray, group_size: int, workers: Workers) -> np.ndarray:
     """Halve the centres along their principal axis until each run of `group_size` is compact."""
-    order, axis = np.arange(len(centers)), np.empty(centers.shape[1])
-    starts = np.random.default_rng(0).random(len(centers))
-    pending = [order]
-    while pending:
-        members = pending.pop()
-        if len(members) > group_size:
-            positions = starts[: len(members)].copy()
-            project_on_main_axis(centers, members, positions, axis)
-            members[:] = members[positions.argsort()]
-            middle = ceil_div(len(members), 2 * group_size) * group_size
-            pending += [members[:middle], members[middle:]]
+    order, starts = np.arange(len(centers)), np.random.default_rng(0).random(len(centers))
+
+    def halve(members: np.ndarray) -> list[np.ndarray]:
+        positions = starts[: len(members)].copy()
+        project_on_main_axis(centers, members, positions, np.empty(centers.shape[1]))
+        members[:] = members[positions.argsort()]
+        middle = ceil_div(len(members), 2 * group_size) * group_size
+        return [members[:middle], members[middle:]]
+
+    def task(_: int, start: int, stop: int) -> list[np.ndarray]:
+        return [half for members in level[start:stop] for half in halve(members)]
+
+    level = [order]
+    while level := [members for members in level if len(members) > group_size]:
+        parts = workers.run(task, len(level), len(level[0]) * centers.shape[1] / 2)
+        level = [members for part in parts for members in part]
     return order
 
 
@@ -66,4 +71,4 @@ class PackedCenters:
         workers.run(task, len(shifts), 20 + width / 2, PANEL)
 
 
-ALONE = Workers(1)  # For packing within a task, after another task has switched to floats.
+ALONE = Workers(1)  # For work within a task, or that must not depend on the threads.

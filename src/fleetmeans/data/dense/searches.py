@@ -117,7 +117,7 @@ class TileSearch:
         if self._n_groups and not len(bounds.lower_bounds):
             # The first move is too long for bounds to outlast, and means group better than seeds.
             span = ceil_div(len(self._centers), self._n_groups * PANEL)
-            self._order = grouped_order(self._centers, span * PANEL)
+            self._order = grouped_order(self._centers, span * PANEL, matrix.workers)
             self._packed = PackedCenters(self._centers, self._order)
             self._bounds = self._new_bounds(matrix.n_rows, span)
         elif self._n_groups:
@@ -258,13 +258,13 @@ class ElkanSearch:
         return [_report(counts, start)]
 
 
-def _suit_lanes(centers: np.ndarray) -> bool:
+def suit_lanes(centers: np.ndarray) -> bool:
     """Measured on Zen 5. Past this, tiles and groups of centres save more than their upkeep."""
     return len(centers) * (centers.shape[1] + 2) <= (16_384 if len(centers) <= 8 else 2560)
 
 
 def batch_search(matrix: Matrix, packed: PackedCenters) -> BatchSearch:
-    if _suit_lanes(packed.centers):
+    if suit_lanes(packed.centers):
         return LaneSearch(matrix, packed.centers, bounded=False)
     return TileSearch(matrix, packed, 0)
 
@@ -278,7 +278,7 @@ def choose_search(
         table = 4 * matrix.n_rows * _padded(n_centers)
         if allowance(table, memory_limit) == table:
             return ElkanSearch(matrix, centers)
-    if _suit_lanes(centers) and algorithm != "yinyang":
+    if suit_lanes(centers) and algorithm != "yinyang":
         return LaneSearch(matrix, centers, bounded=algorithm != "lloyd")
     matrix.store_if_narrow()
     # A bound must cost much less to keep up than its group costs to score.

@@ -1,6 +1,6 @@
 """Kernels for dense rows. All are imported here so that the first fit compiles them together."""
 
-from . import direct, elkan, grouping, lanes, learning, ranking, search, seeding, sums
+from . import direct, elkan, grouping, lanes, learning, ranking, routing, search, seeding, sums
 
 __all__ = [
     "direct",
@@ -9,6 +9,7 @@ __all__ = [
     "lanes",
     "learning",
     "ranking",
+    "routing",
     "search",
     "seeding",
     "sums",

@@ -27,7 +27,7 @@ class RankScratch(NamedTuple):
 
 
 @emitted("int64", "float32")
-def _pop_least(lower: Memory) -> tuple[Value, Value]:
+def pop_least(lower: Memory) -> tuple[Value, Value]:
     """Strike out the least of PANEL bounds. Return a bit for each lane struck, and the next."""
     bounds = maximum(lower.load(0, PANEL), 0)
     struck = bounds.equals(bounds.reduce(minimum))
@@ -96,7 +96,7 @@ def rank_rows(
                 if least == np.inf or least > row_squares[top - 1] * frame.unit * frame.unit * UP:
                     break
                 lower = scratch.lower[nearest * stride + row]
-                lanes, scratch.least[nearest, row] = _pop_least(lower)
+                lanes, scratch.least[nearest, row] = pop_least(lower)
                 lanes &= (1 << min(PANEL, len(centers) - nearest * PANEL)) - 1
                 while lanes:
                     center = panels.center_at[nearest * PANEL + lowest_bit(lanes)]

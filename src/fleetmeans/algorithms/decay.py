@@ -1,0 +1,116 @@
+"""Mini-batches under a decaying step, after e-means (Bessa et al., arXiv 2611.09501).
+
+A centre is a moving average of its rows' sums over a moving average of their weights. Rather than
+shrink every sum by 1 - step, each batch weighs 1 / (1 - step) times the one before, so that a step
+touches only the centres that its rows reach. The laws for batch size and step are our own.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ..data.interface import Learner
+from .counts import replace_centers
+from .relocation import Relocator
+from .settings import MiniBatchSettings
+
+# Sums are scaled back when weights have grown by this much, well inside float32's range.
+_MOST_GAIN = 1e16
+# Tuned on sift, xlmr and fashion with k from 256 to 8,192; a factor of 2 either way matters little.
+# A window is the number of rows over which the past fades by a factor of e.
+_BATCH_WINDOWS, _LAST_WINDOW_PASSES, _RELOCATING_SHARE = 0.5, 4, 0.75
+
+
+def _rows_to_read(n_rows: int, n_clusters: int) -> float:
+    """Three passes; more for few rows, where they are cheap, and less where rows abound."""
+    return min(max(3 * n_rows, min(20 * n_rows, 30_000)), max(4000 * n_clusters, 500_000))
+
+
+class DecaySchedule:
+    name = "decay"
+
+    def __init__(
+        self,
+        values: Any,
+        weights: np.ndarray | None,
+        settings: MiniBatchSettings,
+        random: np.random.Generator,
+    ) -> None:
+        self._values, self._random, n_clusters = values, random, settings.n_clusters
+        self._heaviest = 1.0 if weights is None else float(weights.max())
+        self._weights = None if weights is None else weights / self._heaviest
+        self._eligible = None if weights is None else np.flatnonzero(weights)
+        self._n_rows = n_rows = values.shape[0] if self._eligible is None else len(self._eligible)
+        total = (
+            _rows_to_read(n_rows, n_clusters)
+            if settings.n_passes == "auto"
+            else float(settings.n_passes) * n_rows
+        )
+        total = min(total, settings.max_iter * n_rows)
+        if settings.max_steps and settings.batch_size != "auto":
+            total = settings.max_steps * min(int(settings.batch_size), n_rows)
+        distinct = min(n_rows, total / 2)
+        first_window = min(math.sqrt(distinct * n_clusters), distinct / 2)
+        last_window = _LAST_WINDOW_PASSES * distinct
+        wanted = (
+            max(_BATCH_WINDOWS * first_window, 256)
+            if settings.batch_size == "auto"
+            else settings.batch_size
+        )
+        self.batch_size = max(min(int(wanted), n_rows), 1)
+        self.most_steps = settings.max_steps or max(round(total / self.batch_size), 1)
+        self.init_size = max(3 * n_clusters, 3072)
+        self.n_steps, self.converged, self.mean_square = 0, False, np.nan
+        self._step_range = [
+            -math.expm1(-min(self.batch_size / window, 3)) for window in (first_window, last_window)
+        ]
+        self._reads_little = self.most_steps * self.batch_size < n_rows / 4
+        self._waiting = np.empty(0, np.int64)
+        self._gain = 1.0
+        self._relocates = settings.reassignment_ratio > 0 and n_clusters > 1
+        self._relocator = Relocator(n_clusters)
+        self._period = max(round(first_window / self.batch_size), 2)
+
+    def advance(self, learner: Learner) -> None:
+        until_relocation = self._period - self.n_steps % self._period
+        count = min(
+            learner.steps_at_once(self.batch_size), until_relocation, self.most_steps - self.n_steps
+        )
+        if self._gain > _MOST_GAIN:
+            self._scale_back(learner)
+        (first, last), rows = self._step_range, self._draw(count)
+        done = (self.n_steps + np.arange(count)) / self.most_steps
+        gains = self._gain / np.cumprod(1 - last - (first - last) * (1 + np.cos(np.pi * done)) / 2)
+        weights = gains.repeat(self.batch_size)
+        if self._weights is not None:
+            weights *= self._weights[rows.ravel()]
+        lesson = learner.learn(self._values, rows, weights)
+        self._gain, self.n_steps = float(gains[-1]), self.n_steps + count
+        self.mean_square = self._relocator.observe(lesson, rows.ravel(), weights)
+        if self._relocates and count == until_relocation and done[-1] < _RELOCATING_SHARE:
+            self._relocator.relocate(learner, self._values)
+
+    def final_masses(self, learner: Learner) -> np.ndarray:
+        total = self._n_rows if self._weights is None else self._weights.sum() * self._heaviest
+        return learner.masses * (total / (learner.masses.sum() or 1))
+
+    def _scale_back(self, learner: Learner) -> None:
+        heavy = np.flatnonzero(learner.masses)
+        replace_centers(learner, heavy, learner.centers(heavy), learner.masses[heavy] / self._gain)
+        self._relocator.scale(1 / self._gain)
+        self._gain = 1.0
+
+    def _draw(self, count: int) -> np.ndarray:
+        """Batches from shuffled passes, so that the rows' stored order does not matter."""
+        size = count * self.batch_size
+        if self._reads_little:
+            drawn = self._random.integers(self._n_rows, size=size)
+        else:
+            while len(self._waiting) < size:
+                self._waiting = np.concatenate(
+                    [self._waiting, self._random.permutation(self._n_rows)]
+                )
+            drawn, self._waiting = self._waiting[:size], self._waiting[size:]
+        rows = drawn if self._eligible is None else self._eligible[drawn]
+        return rows.reshape(count, self.batch_size)

@@ -1,0 +1,157 @@
+"""An approximate search for training at large k: a row meets only the panels that lie near it.
+
+Routers are the means of the panels' centres, packed as panels themselves. Scores are the tile's
+lower bounds, and none is checked in float64.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..arrays import F32_1D, F32_2D, F64_1D, I32_1D, I64_1D, U32_1D
+from ..bits import append_lanes, lanes_below, lowest_bit
+from ..jit import helper, kernel
+from ..vectors import (
+    F32,
+    Value,
+    Variable,
+    constant,
+    emitted,
+    loop,
+    math,
+    maximum,
+    minimum,
+    select,
+)
+from .counts import WILD
+from .encoding import Frame, Sketch, stage_row
+from .panels import PANEL, Panels
+from .ranking import RANK_ROWS, pop_least
+from .search import RUN
+from .source import Source, prefetch_row
+from .tile import LANES, LIST_PADDING, score_rows
+
+MOST_ROUTES = 160
+assert RANK_ROWS == PANEL, "a router's slot also indexes its panel's scores"
+
+
+class RouteScratch(NamedTuple):
+    """For a block of as many rows as `best` has."""
+
+    values: F64_1D  # (width,)
+    counting: U32_1D  # (RANK_ROWS + LIST_PADDING,) counting up from 0
+    lower: F32_2D  # (router panels * RANK_ROWS, PANEL), and at least RUN rows
+    least: F32_1D  # (RUN,)
+    routes: (
+        U32_1D  # (rows * MOST_ROUTES + panels + LANES,) each row's panels, one row after another
+    )
+    route_ends: I32_1D  # (rows,)
+    visitors: U32_1D  # (rows * MOST_ROUTES + LIST_PADDING,) each panel's rows
+    visitor_ends: I32_1D  # (panels + 1,)
+    best: F32_1D  # (rows,)
+    counts: I64_1D  # (N_COUNTS,)
+
+
+@emitted("int64")
+def _list_routes(scratch: Any, row: Value, n_panels: Value, breadth: Value, start: Value) -> Value:
+    """List from `start` the panels no farther than the `breadth`-th best of the lanes' nearest."""
+    nearest = Variable(constant(F32, np.inf, PANEL))
+    for first in loop(0, n_panels, PANEL):
+        nearest.value = minimum(scratch.lower[first + row].load(0, PANEL), nearest.value)
+    scratch.least[0] = nearest.value
+    limit = Variable(constant(F32, -np.inf))
+    for lane in loop(0, PANEL):
+        rank = math("ctpop", (nearest.value < scratch.least[lane]).bits())
+        limit.value = select(rank < breadth, maximum(scratch.least[lane], limit.value), limit.value)
+    end = Variable(start)
+    for first in loop(0, n_panels, LANES):
+        scores = scratch.lower[(first & -PANEL) + row].load(first & PANEL - 1, LANES)
+        append_lanes(
+            ~(scores > limit.value) & lanes_below(n_panels - first, LANES),
+            first,
+            scratch.routes,
+            end,
+        )
+    return minimum(end.value, start + MOST_ROUTES)
+
+
+@helper
+def _route_rows(
+    frame: Frame, sketch: Sketch, routers: Panels, breadth: int, scratch: RouteScratch, size: int
+) -> None:
+    """Fill `visitors`. Panel p's rows end at `visitor_ends[p]`."""
+    n_panels, end, ends = len(routers.center_at), 0, scratch.visitor_ends
+    for first in range(0, size, RANK_ROWS):
+        count = min(RANK_ROWS, size - first)
+        for panel in range(len(routers.words)):
+            lower = scratch.lower[panel * RANK_ROWS :]
+            score_rows(
+                frame.form,
+                sketch,
+                first,
+                scratch.counting,
+                count,
+                routers,
+                panel,
+                lower,
+                scratch.least,
+            )
+        for row in range(count):
+            scratch.route_ends[first + row] = end = _list_routes(
+                scratch, row, n_panels, breadth, end
+            )
+    for panel in range(len(ends)):
+        ends[panel] = 0
+    for route in range(np.uint64(end)):
+        ends[scratch.routes[route] + np.uint32(1)] += 1
+    for panel in range(n_panels):
+        ends[panel + 1] += ends[panel]
+    for row in range(size):
+        for route in range(
+            np.uint64(scratch.route_ends[row - 1] if row else 0), np.uint64(scratch.route_ends[row])
+        ):
+            panel = scratch.routes[route]
+            scratch.visitors[np.uint32(ends[panel])] = row
+            ends[panel] += 1
+    for route in range(end, end + LIST_PADDING):
+        scratch.visitors[route] = 0
+
+
+@kernel
+def search_routed(
+    source: Source,
+    frame: Frame,
+    sketch: Sketch,
+    panels: Panels,
+    routers: Panels,
+    breadth: int,
+    labels: I32_1D,
+    runners_up: F32_1D,
+    scratch: RouteScratch,
+    start: int,
+    stop: int,
+) -> None:
+    """Label one block of rows, and write the second least score that each met, in the frame."""
+    found, second, best = labels[start:], runners_up[start:], scratch.best
+    for row in range(stop - start):
+        prefetch_row(source, start + row + 4)
+        scratch.counts[WILD] += stage_row(source, frame, sketch, start + row, row, scratch.values)
+        found[row], best[row], second[row] = 0, np.inf, np.inf
+    _route_rows(frame, sketch, routers, breadth, scratch, stop - start)
+    first = 0
+    for panel in range(len(panels.words)):
+        last = scratch.visitor_ends[panel]
+        for run in range(first, last, RUN):
+            rows, count = scratch.visitors[run:], min(RUN, last - run)
+            score_rows(
+                frame.form, sketch, 0, rows, count, panels, panel, scratch.lower, scratch.least
+            )
+            for position in range(np.uint64(count)):
+                row, least = rows[position], scratch.least[position]
+                if least < best[row]:
+                    lanes, following = pop_least(scratch.lower[position])
+                    second[row], best[row] = min(best[row], following), least
+                    found[row] = panels.center_at[panel * PANEL + lowest_bit(lanes)]
+                else:
+                    second[row] = min(second[row], least)
+        first = last
