@@ -109,7 +109,7 @@ def _our_quantiser(parts):
     fit_many = library(US).fit_many
     return lambda seed: (
         fit_many(
-            parts, 256, minibatch=True, n_passes=1.5, compute_labels=False, random_state=seed
+            parts, 256, minibatch=True, n_passes=2, compute_labels=False, random_state=seed
         ).centers
     )
 
@@ -149,7 +149,7 @@ SUITES = {
         *(_default_fit(data, k) for data, k in SETS),
         Case(
             "quantiser",
-            "`fit_many` with `minibatch=True, n_passes=1.5`: sift as 16 problems of 65,536 × 8, k=256",
+            "`fit_many(minibatch=True, n_passes=2)`: sift as 16 problems of 65,536 × 8, k=256",
             _parts,
             {US: _our_quantiser, "FAISS": _faiss_quantiser},
             lambda parts, centers: sum(map(inertia, parts, centers)),

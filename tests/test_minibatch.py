@@ -137,6 +137,12 @@ def test_starved_centres_are_reseeded_unless_the_ratio_is_zero(form):
         assert (model.fit(form(X)).cluster_centers_[2, 0] == 99) == stays
 
 
+def test_reseeding_keeps_text_out_of_one_giant_cluster():
+    X = documents(20_000, 5000, n_topics=40)[0]
+    model = MiniBatchKMeans(40, schedule="count", max_steps=60, random_state=0).fit(X)
+    assert np.bincount(model.labels_).min() > 20
+
+
 def test_stopping_rules():
     X = sample("blobs", 3000, 4)
 

@@ -1,6 +1,6 @@
 """Mini-batch k-means as in Sculley (WWW 2010): each centre is the mean of all that it was given.
 
-The paper's v[c] is a centre's mass. Reseeding and stopping follow scikit-learn's rules.
+The paper's v[c] is a centre's mass. When to reseed and to stop follows scikit-learn.
 """
 
 from typing import Any
@@ -10,40 +10,10 @@ import numpy as np
 from ..data.checks import is_sparse
 from ..data.factory import rows_for
 from ..data.interface import Learner, Lesson
+from .reseeding import Reseeder
 from .settings import MiniBatchSettings
 
 BATCH_SIZE = 1024
-
-
-def replace_centers(
-    learner: Learner, clusters: np.ndarray, centers: Any, masses: np.ndarray
-) -> None:
-    learner.masses[clusters] = 0
-    learner.give(centers, clusters, np.where(masses > 0, masses, 1.0))
-    learner.masses[clusters[masses == 0]] = 0
-
-
-class Reseeder:
-    """Moves centres whose mass is a small share of the greatest to rows of the last batch."""
-
-    def __init__(self, random: np.random.Generator) -> None:
-        self._random, self._n_since = random, 0
-
-    def after(
-        self, learner: Learner, ratio: float, values: Any, rows: np.ndarray, usable: np.ndarray
-    ) -> None:
-        masses, self._n_since = learner.masses, self._n_since + len(rows)
-        if ratio == 0 or (self._n_since < 10 * len(masses) and masses.all()):
-            return
-        self._n_since = 0
-        n_starved = min(int(np.count_nonzero(masses < ratio * masses.max())), len(masses) - 1)
-        if count := min(n_starved, int(np.count_nonzero(usable)) // 2):
-            lightest = masses.argsort(kind="stable")
-            seeds = self._random.choice(rows[usable], count, replace=False)
-            # With the least mass that is left, it is not at once reseeded again.
-            replace_centers(
-                learner, lightest[:count], values[seeds], masses[lightest[[count] * count]]
-            )
 
 
 class CountSchedule:
@@ -85,7 +55,7 @@ class CountSchedule:
             )
         if not self.converged and self.n_steps < self.most_steps:
             ratio = self._settings.reassignment_ratio
-            self._reseeder.after(learner, ratio, self._values, batches.ravel(), lesson.labels >= 0)
+            self._reseeder.after(learner, ratio, self._values, batches.ravel(), lesson.labels)
 
     def final_masses(self, learner: Learner) -> np.ndarray:
         return learner.masses.copy()

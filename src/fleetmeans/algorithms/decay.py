@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from ..data.interface import Learner
-from .counts import replace_centers
 from .relocation import Relocator
+from .reseeding import replace_centers
 from .settings import MiniBatchSettings
 
 # Sums are scaled back when weights have grown by this much, well inside float32's range.

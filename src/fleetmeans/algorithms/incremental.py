@@ -7,8 +7,9 @@ import numpy as np
 
 from ..data.checks import check_values, is_sparse
 from ..data.interface import Learner
-from .counts import BATCH_SIZE, Reseeder, replace_centers
+from .counts import BATCH_SIZE
 from .minibatch import new_learner, sampled_seeds
+from .reseeding import Reseeder, replace_centers
 from .settings import MiniBatchSettings, generator_for
 
 
@@ -60,8 +61,8 @@ class Increments:
             self.learner = new_learner(values, seeds, settings)
             self._held, self._made_for = [], _purpose(values, settings)
         rows = np.arange(len(weights))
-        usable = (self.learner.learn(values, rows[None], weights).labels >= 0) & (weights > 0)
-        self._reseeder.after(self.learner, settings.reassignment_ratio, values, rows, usable)
+        labels = np.where(weights > 0, self.learner.learn(values, rows[None], weights).labels, -1)
+        self._reseeder.after(self.learner, settings.reassignment_ratio, values, rows, labels)
         return self.learner
 
 

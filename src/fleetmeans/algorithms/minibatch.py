@@ -8,9 +8,10 @@ from ..data.checks import as_matrix, check_values, is_sparse, result_dtype, with
 from ..data.factory import learner_for, nearest_of, rows_for
 from ..data.interface import Learner
 from ..data.weights import as_weights, farthest_of, total_inertia
-from .counts import CountSchedule, replace_centers
+from .counts import CountSchedule
 from .decay import DecaySchedule
 from .progress import SILENT, Progress
+from .reseeding import replace_centers
 from .result import Clustering
 from .settings import MiniBatchSettings, check_enough_rows, generator_for
 from .starts import first_centers, given_centers

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 
 from ..data.interface import Learner, Lesson
-from .counts import replace_centers
+from .reseeding import split_centers
 
 # Tuned with the decay schedule's constants. A split is taken to gain this share of what removing a
 # typical centre would cost, in a cluster of mean inertia.
 _GAIN_SHARE = 0.12
-_MOST_MOVED, _NUDGE = 0.25, 0.05
+_MOST_MOVED = 0.25
 
 
 class Relocator:
@@ -62,10 +62,7 @@ class Relocator:
         self._just_split[:] = False
         if len(movers) == 0:
             return
-        both, centers = np.concatenate([movers, hosts]), learner.centers(hosts)
-        halves = learner.masses[hosts] / 2
-        replace_centers(learner, hosts, centers, halves)
-        replace_centers(learner, movers, centers, halves * (1 - _NUDGE))
-        learner.give(values[self._members[hosts]], movers, halves * _NUDGE)
+        split_centers(learner, hosts, movers, values[self._members[hosts]])
+        both = np.concatenate([movers, hosts])
         self._tallies[:, both] = np.tile(self._tallies[:, hosts] / 2, 2)
         self._just_split[both], self._members[both] = True, -1
