@@ -1,6 +1,8 @@
 """Faults that libraries have had, for each algorithm, on narrow, wide and sparse rows."""
 
 import multiprocessing
+import subprocess
+import sys
 import tracemalloc
 import warnings
 
@@ -10,7 +12,7 @@ from samples import sample
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
-from fleetmeans import KMeans
+from fleetmeans import KMeans, MiniBatchKMeans
 
 
 @pytest.fixture(params=["auto", "lloyd", "elkan", "hamerly", "yinyang"])
@@ -108,6 +110,40 @@ def test_duplicates(fit, column, init, values, k):
     assert np.isfinite(model.cluster_centers_).all()
 
 
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_many_duplicates_whose_mean_rounds(fit, metric):
+    X = np.array([[0.1, 0.3], [0.7, 0.2]])[np.arange(20_000) % 2]
+    with pytest.warns(ConvergenceWarning):
+        assert fit(X, 3, init=[[0, 1], [1, 0], [-5, -5]], tol=0, metric=metric).n_iter_ <= 4
+
+
+@pytest.mark.parametrize("kind", [KMeans, MiniBatchKMeans])
+@pytest.mark.parametrize("constant", [1e12 + 0.1, 1.7e18])
+def test_a_huge_constant_column_changes_nothing(kind, constant):
+    X = sample("blobs", 20_000, 2, dtype=np.float64)
+    plain, stamped = (
+        kind(4, random_state=0).fit(np.c_[X, np.full(len(X), c)]) for c in (0, constant)
+    )
+    np.testing.assert_array_equal(stamped.labels_, plain.labels_)
+    assert stamped.inertia_ == pytest.approx(plain.inertia_)
+
+
+def test_a_huge_constant_column_hides_no_far_row(fit):
+    X = np.c_[[0, 1, 2, 3], np.full(4, 2.0**50)]
+    assert centers_of(fit(X, 2, init=[[0, 2.0**50], [99, 2.0**50]])) == [1, 3]
+
+
+def test_a_thread_can_fit_after_the_main_thread_has_ended():
+    code = """
+import threading, numpy, fleetmeans
+model, X = fleetmeans.KMeans(50, n_threads=2, max_iter=2), numpy.random.rand(20_000, 32)
+model.fit(X)
+late = lambda: (threading.main_thread().join(), print(model.fit(X).n_iter_))
+threading.Thread(target=late).start()
+"""
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True).stdout == b"2\n"
+
+
 def test_empty_clusters(fit, column):
     assert centers_of(fit(column([2, 2, 7, 8]), 3, init=column([20, 30, 40]), tol=0)) == [2, 7, 8]
 
@@ -160,6 +196,14 @@ def test_extra_memory(dtype, width, order):
     X = np.asarray(sample("bytes", 200_000, width) // 2, dtype, order=order)
     model = KMeans(200, max_iter=3, random_state=0, memory_limit="2MB", n_threads=2)
     assert extra_memory(model, X) < 2 * X.size + 64 * len(X) + 2e6
+
+
+@pytest.mark.parametrize("init", ["k-means++", "k-means||"])
+@pytest.mark.parametrize("width", [4, 12, 13])
+def test_extra_memory_of_seeding_narrow_rows(init, width):
+    X = sample("noise", 600_000, width)
+    model = KMeans(300, init=init, max_iter=2, memory_limit=0, n_threads=1, random_state=0)
+    assert extra_memory(model, X) < 2 * X.size + 64 * len(X) + 1e6
 
 
 def test_bounds_get_coarser_to_fit_the_limit():

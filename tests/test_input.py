@@ -170,7 +170,16 @@ def test_bad_parameters(name, value):
         KMeans(**{name: value}).fit(X)
 
 
+def test_narrow_numpy_parameters():
+    assert len(kmeans_plusplus(np.tile(X, (30, 1)), np.int8(9), n_local_trials=np.int8(3))[1]) == 9
+    assert KMeans(np.int8(9), max_cluster_size=np.int8(99)).fit(X).cluster_centers_.shape == (9, 2)
+
+
 def test_bad_centres():
+    with pytest.raises(ValueError, match="beyond the range of float32"):
+        KMeans(2, init=[[0], [1e60]]).fit(np.float32([[0], [1]]))
+    with pytest.raises(ValueError, match="n_clusters=3, but there are 2"):
+        KMeans.from_centers(X[:2], n_clusters=3)
     for init, message in [
         (X[:3], "number of clusters 2"),
         (X[:2, :1], "number of features of the data 2"),

@@ -100,7 +100,7 @@ def sampled_seeds(
 ) -> Any:
     """Seed from a sample of the rows. Of several seedings, keep the best on another sample."""
     if settings.has_fixed_start:
-        return given_centers(settings.init, settings, values.shape[1])
+        return given_centers(settings.init, settings, values)
     size = settings.init_size or init_size
     size = 3 * settings.n_clusters if size < settings.n_clusters else size
     eligible = values.shape[0] if weights is None else np.flatnonzero(weights)

@@ -19,7 +19,7 @@ def replace_centers(
 
 
 def split_centers(learner: Learner, hosts: np.ndarray, movers: np.ndarray, members: Any) -> None:
-    """Give each mover half of its host's mass, and a place a little toward one of the host's rows."""
+    """Give each mover half of its host's mass, and a place a little toward one of its rows."""
     centers, halves = learner.centers(hosts), learner.masses[hosts] / 2
     replace_centers(learner, hosts, centers, halves)
     replace_centers(learner, movers, centers, halves * (1 - _NUDGE))

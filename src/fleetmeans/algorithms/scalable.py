@@ -6,11 +6,32 @@ The paper's oversampling factor l is 2k and its number of rounds r is 5, as in i
 import numpy as np
 
 from ..data.interface import Rows
+from ..data.weights import total_inertia
 from .plusplus import plusplus_rows
 from .progress import SILENT, Progress
 from .random_rows import fill_up, random_rows
 
 _OVERSAMPLING, _ROUNDS = 2, 5
+_ROWS_AT_ONCE = 1 << 15
+
+
+def _draw(
+    squares: np.ndarray, weights: np.ndarray | None, rate: float, random: np.random.Generator
+) -> np.ndarray:
+    """Each row on its own, with a chance of `rate` times its weighted square."""
+    drawn = []
+    for start in range(0, len(squares), _ROWS_AT_ONCE):
+        part = slice(start, start + _ROWS_AT_ONCE)
+        chances = squares[part] * (1 if weights is None else weights[part]) * rate
+        drawn.append(start + np.flatnonzero(random.random(len(chances)) < chances))
+    return np.concatenate(drawn)
+
+
+def _take_closer(
+    owners: np.ndarray, squares: np.ndarray, labels: np.ndarray, new_squares: np.ndarray, first: int
+) -> None:
+    np.add(labels, first, out=owners, where=new_squares < squares)
+    np.minimum(squares, new_squares, out=squares)
 
 
 def scalable_rows(
@@ -20,16 +41,11 @@ def scalable_rows(
     owners, squares = rows.nearest(rows.take(candidates))
     rounds = 0
     while rounds < _ROUNDS or len(candidates) < count:
-        costs = squares if rows.weights is None else squares * rows.weights
-        if not costs.any():
+        if not (total := total_inertia(squares, rows.weights)):
             break
-        drawn = np.flatnonzero(
-            random.random(rows.n_rows) * costs.sum() < costs * (_OVERSAMPLING * count)
-        )
+        drawn = _draw(squares, rows.weights, _OVERSAMPLING * count / total, random)
         if len(drawn):
-            labels, new_squares = rows.nearest(rows.take(drawn))
-            closer = new_squares < squares
-            owners[closer], squares[closer] = labels[closer] + len(candidates), new_squares[closer]
+            _take_closer(owners, squares, *rows.nearest(rows.take(drawn)), len(candidates))
             candidates = np.concatenate([candidates, drawn])
         rounds += 1
     if len(candidates) <= count:

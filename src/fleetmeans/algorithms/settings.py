@@ -150,7 +150,9 @@ class Settings:
 
     def __post_init__(self) -> None:
         check_parameters(**vars(self))
-        self.n_clusters = int(self.n_clusters)
+        for name, value in vars(self).items():
+            if isinstance(value, np.generic):  # A narrow NumPy number would overflow in arithmetic.
+                setattr(self, name, value.item())
 
     def storable(self) -> dict[str, Any]:
         """The parameters that a file can hold, which leaves out code and random generators."""

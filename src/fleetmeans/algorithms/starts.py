@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..data.checks import as_centers
+from ..data.checks import as_centers, result_dtype
 from ..data.interface import Rows
 from .plusplus import plusplus_rows
 from .progress import Progress
@@ -24,11 +24,16 @@ def first_centers(
         return rows.take(seeding(rows, count, random, progress))
     if callable(init):
         init = init(rows.values, count, random_state=np.random.RandomState(random.integers(2**32)))
-    return given_centers(init, settings, rows.width)
+    return given_centers(init, settings, rows.values)
 
 
-def given_centers(init: Any, settings: Settings, width: int) -> Any:
+def given_centers(init: Any, settings: Settings, values: Any) -> Any:
     centers = as_centers(init, "init", settings.metric == "cosine")
+    width, dtype = values.shape[1], result_dtype(values.dtype)
+    if float(abs(centers).max()) > float(np.finfo(dtype).max):
+        raise ValueError(
+            f"init has a value beyond the range of {dtype}, which the centres will have."
+        )
     mismatch = f"The shape of the initial centers {centers.shape} does not match the number of"
     if centers.shape[0] != settings.n_clusters:
         raise ValueError(f"{mismatch} clusters {settings.n_clusters}.")

@@ -96,7 +96,9 @@ class Lesson(NamedTuple):
 class Learner(Protocol):
     """Centres that are each the weighted mean of the rows that they have been given."""
 
-    masses: np.ndarray  # May be set to 0, after which a centre is replaced by its next rows.
+    # A mass may be set to 0, after which the centre is replaced by its next rows. Before the first
+    # batch it may be set to 1, so that the seed counts as a row.
+    masses: np.ndarray
 
     def learn(self, values: Any, batches: np.ndarray, weights: np.ndarray) -> Lesson:
         """Give batches of rows to their nearest centres in turn, checking those rows.

@@ -1,5 +1,6 @@
 """Running serial kernels over ranges on a pool of threads."""
 
+import contextlib
 import functools
 import os
 from collections.abc import Callable
@@ -72,7 +73,11 @@ class Workers:
                 for _ in waiting:  # After an error or Ctrl-C, leave the others nothing to take.
                     pass
 
-        helpers = [_pool().submit(work, n) for n in range(1, min(self.n_threads, len(ranges)))]
+        helpers = []
+        # The pool refuses work once the main thread has ended. This thread then does it all.
+        with contextlib.suppress(RuntimeError):
+            for worker in range(1, min(self.n_threads, len(ranges))):
+                helpers.append(_pool().submit(work, worker))
         try:
             work(0)
         finally:

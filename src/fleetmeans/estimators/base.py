@@ -96,8 +96,9 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         With `metric="cosine"` they are scaled to length 1. A later `fit` starts from them.
         """
         own = as_centers(as_array(centers), "centers", parameters.get("metric") == "cosine")
-        model = cls(own.shape[0], **{"init": own.copy(), **parameters})
-        model._settings()
+        model = cls(**{"n_clusters": own.shape[0], "init": own.copy(), **parameters})
+        if (asked := model._settings().n_clusters) != own.shape[0]:
+            raise ValueError(f"n_clusters={asked}, but there are {own.shape[0]} centres.")
         model._note_columns(centers, own.shape[1])
         model.cluster_centers_ = own
         return model

@@ -64,7 +64,8 @@ def kmeans_plusplus(
             f"The length of x_squared_norms {len(x_squared_norms)} should be equal to the length "
             f"of n_samples {rows.n_rows}."
         )
-    chosen = plusplus_rows(rows, n_clusters, generator_for(random_state), n_trials=n_local_trials)
+    n_trials = None if n_local_trials is None else int(n_local_trials)
+    chosen = plusplus_rows(rows, int(n_clusters), generator_for(random_state), n_trials=n_trials)
     return as_dense(rows.take(chosen)).astype(rows.dtype), chosen
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from ...algorithms.sofia import Training
 from ...data.checks import as_centers, as_matrix
 from ...data.factory import finder_for
 from ...data.files import equally_wide
@@ -17,7 +18,6 @@ from ...io.atomic import Writer, write_files
 from ...io.sofia import assignments_writer, centers_writer, mapping_writer, read_centers
 from ..bar import progress_bar
 from ..common import naming_file
-from .training import Training
 
 _MAPPED_AT_ONCE = 1 << 18
 

@@ -101,9 +101,9 @@ class Matrix:
         if self.may_switch and frame.form != FLOATS and is_wasteful.py_func(counts):  # type: ignore[attr-defined]
             self.encoding = Encoding(frame._replace(form=FLOATS), self.n_rows, stored=False)
 
-    def store_if_narrow(self) -> None:
+    def store_if_narrow(self, widest: int = NARROW) -> None:
         """Keep float32 rows for tiles that will read them often, if the copy is small."""
-        if self.checked and self.width <= NARROW and self.encoding.stored is None:
+        if self.checked and self.width <= widest and self.encoding.stored is None:
             self.survey(NO_WEIGHTS, store_floats=True)
 
     def survey(self, weights: np.ndarray, store_floats: bool = False) -> Survey:

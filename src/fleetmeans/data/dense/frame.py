@@ -18,6 +18,16 @@ def spread_sample(n_rows: int, most: int) -> np.ndarray:
     return np.arange(0, n_rows, -(-n_rows // most))
 
 
+def large_offsets(points: np.ndarray) -> np.ndarray:
+    """Each column's median where that dwarfs the column's spread, as in a timestamp, and else 0.
+
+    Sums leave these out, or their rounding would drown the other columns.
+    """
+    few = np.sort(points[spread_sample(len(points), 16)], axis=0)
+    low, middle, high = few[len(few) // 8], few[len(few) // 2], few[-1 - len(few) // 8]
+    return np.where((high - low) * 1024 < np.abs(middle), middle, 0)
+
+
 def choose_frame(points: np.ndarray, are_rows: bool = False) -> tuple[Frame, float]:
     """A frame around the float64 `points`, which are centres or a sample of the rows.
 

@@ -11,12 +11,14 @@ from ...kernels.projection import Ball
 from ..checks import LARGEST_VALUE, as_dense, check_values
 from ..interface import Lesson
 from ..workers import PerWorker, Workers
+from .choice import batch_search, suit_lanes
 from .encoded import Matrix, take, zero_rows_of
-from .frame import choose_frame, spread_sample
+from .frame import choose_frame, large_offsets, spread_sample
 from .measures import nearest_centers
 from .panels import ALONE, PackedCenters
 from .routing import LEAST_ROUTED, RoutedSearch
-from .searches import NO_MOVES, BatchSearch, TileSearch, batch_search, suit_lanes
+from .searches import NO_MOVES, BatchSearch
+from .tile_search import TileSearch
 
 # Nanoseconds. A batch that takes less without a filter does not repay the calls that one needs.
 _LEAST_FILTERED = 60_000
@@ -29,13 +31,15 @@ class DenseLearner:
         n_clusters, width = shape = centers.shape
         self.masses = np.zeros(n_clusters)
         self._means = Means(
+            offsets=np.zeros(width),
             sums=aligned(shape, np.float64),
             masses=self.masses,
             centers=aligned(shape, np.float64),
             stale=np.full(n_clusters, ball.radius < np.inf, np.int32),
             shifts=np.zeros(n_clusters),
         )
-        self._means.centers[:] = as_dense(centers)
+        self._means.sums[:] = self._means.centers[:] = as_dense(centers)
+        self._seeks_offsets = not spherical and ball.radius == np.inf
         self._spherical, self._ball, self._workers = spherical, ball, workers
         self._scratch = PerWorker(lambda: aligned((2, width), np.float64))
         self._distance_cost = 4 + width / 16
@@ -53,6 +57,7 @@ class DenseLearner:
 
     def learn(self, values: np.ndarray, batches: np.ndarray, weights: np.ndarray) -> Lesson:
         size = batches.shape[1]
+        self._find_offsets(values, batches.ravel())
         if self.steps_at_once(size) == 1:
             weights = weights.reshape(batches.shape)
             lessons = [
@@ -77,12 +82,23 @@ class DenseLearner:
 
     def give(self, values: Any, clusters: np.ndarray, weights: np.ndarray) -> None:
         rows = as_dense(values)
+        self._find_offsets(rows, np.arange(len(rows)))
         if self._routes:  # Centres that jump leave their groups.
             self._renew_at = 0
         self._absorb(source_of(rows, self._spherical), clusters.astype(np.int32), weights)
 
     def centers(self, clusters: np.ndarray) -> np.ndarray:
         return self._means.centers[clusters]
+
+    def _find_offsets(self, values: np.ndarray, rows: np.ndarray) -> None:
+        """Once, from where the first rows and the seeds agree."""
+        if self._seeks_offsets:
+            some, means = rows[spread_sample(len(rows), 8)], self._means
+            check_values(values, rows=some)
+            seeds = means.centers[spread_sample(len(means.centers), 8)]
+            means.offsets[:] = large_offsets(np.concatenate([take(source_of(values), some), seeds]))
+            means.sums[:] -= means.offsets
+            self._seeks_offsets = False
 
     def _learn_filtered(self, values: np.ndarray, rows: np.ndarray, weights: np.ndarray) -> Lesson:
         matrix, search = self._search_of(values, rows)

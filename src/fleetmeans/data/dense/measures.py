@@ -13,9 +13,10 @@ from ...kernels.dense.panels import PANEL
 from ...kernels.dense.ranking import RANK_ROWS, RankScratch, rank_rows
 from ...kernels.dense.tile import LIST_PADDING
 from ..workers import PerWorker
+from .choice import choose_search
 from .encoded import NO_WEIGHTS, Matrix
 from .panels import ALONE, PackedCenters
-from .searches import NO_MOVES, check_if_wild, choose_search
+from .searches import NO_MOVES, check_if_wild
 
 
 def own_inertia(

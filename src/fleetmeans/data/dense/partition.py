@@ -22,8 +22,6 @@ if TYPE_CHECKING:
 
 # Sums for inertia that cancel to less than this share of their terms are measured instead.
 _LEAST_INERTIA = 1e-7
-# A row this near its centre, as a share of the centre's squared length, is off it only by rounding.
-_ROUNDING_SQUARE = 2.0**-96
 
 
 class DensePartition:
@@ -31,7 +29,9 @@ class DensePartition:
         self.algorithm, self.n_scored = search.algorithm, 0
         self._rows, self._matrix, self._centers, self._search = rows, rows.matrix, centers, search
         self._labels = search.labels
-        self._totals = Totals(rows.matrix, rows.kernel_weights, rows.typical_length, len(centers))
+        self._totals = Totals(
+            rows.matrix, rows.kernel_weights, rows.offsets, rows.typical_length, len(centers)
+        )
         self._moves = Moves(np.empty(rows.n_rows, np.int64), np.empty(rows.n_rows, np.int32))
         self._shifts: np.ndarray | None = None
 
@@ -59,7 +59,11 @@ class DensePartition:
     def farthest_rows(self, count: int) -> np.ndarray:
         squares = np.empty(self._matrix.n_rows)
         self._inertia(squares)
-        noise = _ROUNDING_SQUARE * np.einsum("ij,ij->i", self._centers, self._centers)
+        # A row is off its centre only if it is farther than a sum of that many rows can round.
+        summed = self._centers - self._rows.offsets
+        noise = np.square(2.0**-52 * (self._totals.counts + 16)) * np.einsum(
+            "ij,ij->i", summed, summed
+        )
         squares[squares <= noise[self._labels[: len(squares)]]] = 0
         return farthest_of(squares, self._rows.weights, count)
 
@@ -90,8 +94,8 @@ class DensePartition:
 
         def task(worker: int, start: int, stop: int) -> None:
             update_centers(
-                self._totals.table, matrix.origin, self._rows.spherical, self._centers,
-                shifts, explained, matrix.vectors[worker], start, stop,
+                self._totals.table, self._rows.offsets, matrix.origin, self._rows.spherical,
+                self._centers,                shifts, explained, matrix.vectors[worker], start, stop,
             )  # fmt: skip
 
         matrix.workers.run(task, n_clusters, 3 * matrix.row_cost)

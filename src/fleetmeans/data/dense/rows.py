@@ -9,12 +9,12 @@ from ...kernels.dense.source import source_of
 from ..checks import LARGEST_VALUE, as_dense, check_values, result_dtype
 from ..weights import set_aside
 from ..workers import Workers
+from .choice import choose_search
 from .encoded import NO_WEIGHTS, Matrix, take
-from .frame import choose_frame, spread_sample
+from .frame import choose_frame, large_offsets, spread_sample
 from .measures import nearest_centers
 from .panels import PackedCenters
 from .partition import DensePartition
-from .searches import choose_search
 from .seeds import DenseSeedDistances
 
 
@@ -31,6 +31,7 @@ class DenseRows:
         if not np.abs(sample).max() <= LARGEST_VALUE:
             check_values(values)
         frame, self.typical_length = choose_frame(sample, are_rows=True)
+        self.offsets = large_offsets(sample)
         self.matrix = Matrix(values, spherical, frame, workers)
         self.weights, self.zero_weight = set_aside(self.matrix.zero_rows, weights, self.n_rows)
         self.kernel_weights = NO_WEIGHTS if self.weights is None else self.weights

@@ -38,7 +38,7 @@ class DenseSeedDistances(SeedSquares):
         # A screen costs some calls, so a small job measures all trials in full, with equal results.
         self._screens = matrix.workers.worth_sharing(n_trials * matrix.n_rows * matrix.row_cost)
         if self._screens:
-            matrix.store_if_narrow()
+            matrix.store_if_narrow(4)  # Any wider, and seeding would pass the promised memory.
         places = 2 if self._screens else n_trials
         self._found = Improvements(
             rows=np.empty((places, matrix.n_rows), np.uint16),

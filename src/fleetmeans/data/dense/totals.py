@@ -12,9 +12,15 @@ _ALL_ROWS, _NO_LABELS = np.empty(0, np.int64), np.empty(0, np.int32)
 
 class Totals:
     def __init__(
-        self, matrix: Matrix, weights: np.ndarray, typical_length: float, n_clusters: int
+        self,
+        matrix: Matrix,
+        weights: np.ndarray,
+        offsets: np.ndarray,
+        typical_length: float,
+        n_clusters: int,
     ) -> None:
         self._matrix, self._weights, self._typical_length = matrix, weights, typical_length
+        self._offsets = offsets if offsets.any() else offsets[:0]
         self.table = np.zeros((n_clusters, matrix.width + N_TALLIES))
         self.counts = self.table[:, matrix.width + COUNT]
         self.weights = self.table[:, matrix.width + WEIGHT]
@@ -45,7 +51,7 @@ class Totals:
         def task(worker: int, start: int, stop: int) -> None:
             for part, share in (divmod(piece, n_ranges) for piece in range(start, stop)):
                 move_rows(
-                    matrix.source, self._weights, labels, rows, old, matrix.origin,
+                    matrix.source, self._weights, labels, rows, old, matrix.origin, self._offsets,
                     self._typical_length, tables[part], matrix.vectors[worker],
                     count * part // n_parts, count * (part + 1) // n_parts,
                     n_clusters * share // n_ranges, n_clusters * (share + 1) // n_ranges,

@@ -32,6 +32,16 @@ _POOLS = {
 }
 # A table that learns starts with this many spare bytes in a pool. They cost nothing until written.
 _SPARE = 1 << 22
+_HUGE_PAGE = 1 << 21
+
+
+def _on_huge_pages(shape: tuple[int, int], dtype: Any) -> np.ndarray:
+    """Zeros for random access. NumPy asks for huge pages only for 4 MB or more."""
+    size = shape[0] * shape[1] * np.dtype(dtype).itemsize
+    if size < _HUGE_PAGE // 2:
+        return aligned(shape, dtype, np.zeros)
+    raw = np.zeros(size + 2 * _HUGE_PAGE, np.uint8)
+    return np.ndarray(shape, dtype, raw.data, -raw.ctypes.data % _HUGE_PAGE)
 
 
 def _lists_of(rooms: np.ndarray, n_spare: int) -> np.ndarray:
@@ -69,8 +79,8 @@ class TermTable:
         self.arrays = Table(
             longest_list=longest_list,
             places=places,
-            dense=aligned((n_dense, n_centers), np.float64, np.zeros),
-            shadow=aligned((n_dense, padded), np.uint16, np.zeros),
+            dense=_on_huge_pages((n_dense, n_centers), np.float64),
+            shadow=_on_huge_pages((n_dense, padded), np.uint16),
             lists=lists,
             posted_centers=np.empty(n_postings + spare_postings + 16, np.int32),
             posted_values=np.empty(n_postings + spare_postings + 16),

@@ -29,6 +29,7 @@ def move_rows(
     rows: I64_1D,
     old_labels: I32_1D,
     origin: F64_1D,
+    offsets: F64_1D,
     typical_length: float,
     totals: F64_2D,
     values: F64_1D,
@@ -39,7 +40,8 @@ def move_rows(
 ) -> None:
     """Apply moves `start` to `stop` to a range of clusters, in order.
 
-    With no `rows`, move i is of row i. With no `old_labels`, rows leave no cluster.
+    With no `rows`, move i is of row i. With no `old_labels`, rows leave no cluster. Sums are
+    of the rows less `offsets`, which is empty if they are all 0.
     """
     width, n_mine = source.width, np.uint64(stop_cluster - first_cluster)
     ahead = 2 + 256 // (width + 6)  # Enough rows to cover the wait for memory.
@@ -57,22 +59,24 @@ def move_rows(
         if weight == 0 or not joins | leaves:
             continue
         read_row(source, row, values)
+        if leaves:
+            length = np.sqrt(squared_distance(values, origin, width))
+            totals[old, width + CHURN] += weight * (1 + length / typical_length)
+        add_scaled(values, offsets, -1.0, len(offsets))
         if joins:
             _add_row(totals[np.uint32(new)], values, weight, width)
         if leaves:
             _add_row(totals[np.uint32(old)], values, -weight, width)
-            length = np.sqrt(squared_distance(values, origin, width))
-            totals[old, width + CHURN] += weight * (1 + length / typical_length)
 
 
 @emitted("float64", "float64")
 def _write_mean(
-    total: Memory, weight: Value, origin: Memory, old: Memory, mean: Memory
+    total: Memory, weight: Value, offsets: Memory, origin: Memory, old: Memory, mean: Memory
 ) -> tuple[Value, Value]:
     """Return the mean's squared distances from the origin and from the old centre."""
     from_origin, from_old = Fold(), Fold()
     for column, lanes in sweep(origin.shape[0]):
-        value = total.load(column, lanes) / weight
+        value = total.load(column, lanes) / weight + offsets.load(column, lanes)
         mean[column] = value
         for fold, point in ((from_origin, origin), (from_old, old)):
             difference = value - point.load(column, lanes)
@@ -83,6 +87,7 @@ def _write_mean(
 @kernel
 def update_centers(
     totals: F64_2D,
+    offsets: F64_1D,
     origin: F64_1D,
     spherical: bool,
     centers: F64_2D,
@@ -103,7 +108,9 @@ def update_centers(
         shifts[cluster] = explained[cluster] = 0
         if total[width + COUNT] == 0:
             continue
-        from_origin, from_old = _write_mean(total, total[width + WEIGHT], origin, center, mean)
+        from_origin, from_old = _write_mean(
+            total, total[width + WEIGHT], offsets, origin, center, mean
+        )
         explained[cluster] = total[width + WEIGHT] * (from_origin - from_old)
         if spherical:
             if normalise(mean, width) == 0:

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from ...algorithms.lloyd import cluster
-from ...algorithms.plusplus import plusplus_rows
-from ...algorithms.progress import Progress
-from ...algorithms.sampled_seeds import pick_by_square, pick_farthest, sampled_rows
-from ...algorithms.settings import ExactSettings, check_enough_rows
-from ...data.checks import check_values
-from ...data.factory import learner_for, rows_for
-from ...data.interface import Learner
+from ..data.checks import check_values
+from ..data.factory import learner_for, rows_for
+from ..data.interface import Learner
+from .lloyd import cluster
+from .plusplus import plusplus_rows
+from .progress import Progress
+from .sampled_seeds import pick_by_square, pick_farthest, sampled_rows
+from .settings import ExactSettings, check_enough_rows
 
 _PICKS = {"sampling_kmeans_pp": pick_by_square, "sampling_farthest": pick_farthest}
 

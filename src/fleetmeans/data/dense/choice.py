@@ -1,0 +1,47 @@
+"""Choosing the search that suits an algorithm, the centres and the memory limit."""
+
+import numpy as np
+
+from ...kernels.arrays import BLOCK, ceil_div
+from ...kernels.dense.panels import PANEL
+from ..memory import allowance
+from .elkan_search import ElkanSearch
+from .encoded import Matrix, words_in_row
+from .lane_search import LaneSearch
+from .panels import PackedCenters
+from .searches import (
+    BatchSearch,
+    Search,
+    in_whole_vectors,
+)
+from .tile_search import TileSearch
+
+
+def suit_lanes(centers: np.ndarray) -> bool:
+    """Measured on Zen 5. Past this, tiles and groups of centres save more than their upkeep."""
+    return len(centers) * (centers.shape[1] + 2) <= (16_384 if len(centers) <= 8 else 2560)
+
+
+def batch_search(matrix: Matrix, packed: PackedCenters) -> BatchSearch:
+    if suit_lanes(packed.centers):
+        return LaneSearch(matrix, packed.centers, bounded=False)
+    return TileSearch(matrix, packed, 0)
+
+
+def choose_search(
+    matrix: Matrix, packed: PackedCenters, algorithm: str, memory_limit: int | None = None
+) -> Search:
+    """The search for an algorithm. Where its bounds do not fit, coarser ones that do."""
+    centers, n_centers = packed.centers, len(packed.centers)
+    if algorithm == "elkan":
+        table = 4 * matrix.n_rows * in_whole_vectors(n_centers)
+        if allowance(table, memory_limit) == table:
+            return ElkanSearch(matrix, centers)
+    if suit_lanes(centers) and algorithm != "yinyang":
+        return LaneSearch(matrix, centers, bounded=algorithm != "lloyd")
+    matrix.store_if_narrow()
+    # A bound must cost much less to keep up than its group costs to score.
+    worthwhile = max(32, 4 * words_in_row(matrix.encoding.frame))
+    wanted = {"lloyd": 0, "hamerly": 1}.get(algorithm, min(ceil_div(n_centers, PANEL), worthwhile))
+    column = 4 * ceil_div(matrix.n_rows, BLOCK) * BLOCK
+    return TileSearch(matrix, packed, allowance(wanted * column, memory_limit) // column)

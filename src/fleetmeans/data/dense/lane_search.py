@@ -1,0 +1,86 @@
+"""The search with a row in each vector lane, for a few centres."""
+
+import numpy as np
+
+from ...kernels.arrays import BLOCK, aligned, ceil_div
+from ...kernels.dense.counts import (
+    N_COUNTS,
+    Moves,
+)
+from ...kernels.dense.encoding import FAR
+from ...kernels.dense.lanes import (
+    CENTERS_AT_ONCE,
+    LANE_ROWS,
+    LaneCenters,
+    LaneScratch,
+    place_centers,
+    search_lanes,
+)
+from ...kernels.dense.source import source_of
+from ...kernels.dense.tile import LANES
+from ..workers import PerWorker
+from .encoded import Matrix
+from .searches import (
+    Report,
+    check_if_wild,
+    in_whole_vectors,
+    report_of,
+)
+
+
+class LaneSearch:
+    """Rows in vector lanes, with Hamerly's bounds if `bounded`."""
+
+    def __init__(self, matrix: Matrix, centers: np.ndarray, bounded: bool) -> None:
+        self.algorithm = "hamerly" if bounded else "lloyd"
+        self.labels = np.zeros(in_whole_vectors(matrix.n_rows), np.int32)
+        self.row_cost = matrix.row_cost + len(centers) * (matrix.width + 2) / 120
+        self._matrix, self._centers, self._bounded = matrix, centers, bounded
+        self._gaps = np.zeros(len(self.labels), np.float32)
+        padded = ceil_div(len(centers), CENTERS_AT_ONCE) * CENTERS_AT_ONCE
+        self._lanes = LaneCenters(
+            index_mask=(1 << (padded - 1).bit_length()) - 1,
+            coordinates=np.full((padded, matrix.width), FAR, np.float32),
+            losses=np.empty(len(centers), np.float32),
+        )
+        self._scratch = PerWorker(lambda: _lane_scratch(matrix.width))
+        self.follow(np.zeros(len(centers)))
+
+    def follow(self, shifts: np.ndarray) -> None:
+        place_centers(self._matrix.encoding.frame, self._centers, shifts, self._lanes)
+        if not self._bounded:
+            self._lanes.losses[:] = np.inf
+
+    def forget(self) -> None:
+        self._gaps[:] = 0
+
+    def runners_up(self, squares: np.ndarray) -> np.ndarray:
+        return np.square(
+            np.sqrt(squares) + self._gaps[: len(squares)] / np.float64(self._matrix.unit)
+        )
+
+    def run(self, moves: Moves, worker: int, start: int, stop: int) -> list[Report]:
+        matrix, frame, scratch = self._matrix, self._matrix.encoding.frame, self._scratch[worker]
+        scratch.counts[:] = 0
+        search_lanes(
+            matrix.source, frame, self._centers, self._lanes,
+            self.labels, self._gaps, moves, scratch, start, stop,
+        )  # fmt: skip
+        check_if_wild(matrix, scratch.counts, start, stop)
+        return [report_of(scratch.counts, start)]
+
+
+def _lane_scratch(width: int) -> LaneScratch:
+    staged = np.empty((LANE_ROWS, width))
+    return LaneScratch(
+        staged=staged,
+        staged_source=source_of(staged),
+        counting=np.arange(LANE_ROWS, dtype=np.uint32),
+        values=np.empty(width),
+        rows=np.zeros(BLOCK + 2 * LANE_ROWS, np.uint32),
+        columns=aligned((max(width, 32), LANE_ROWS), np.float32),
+        listed=np.empty(BLOCK + LANES, np.uint32),
+        found=np.empty(BLOCK + LANE_ROWS, np.int32),
+        gaps=np.empty(BLOCK + LANE_ROWS, np.float32),
+        counts=np.zeros(N_COUNTS, np.int64),
+    )
