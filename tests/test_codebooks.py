@@ -143,3 +143,11 @@ def test_assignment_by_inner_product(form):
     labels, products = KMeans.from_centers(centers).assign(form(X), 3, by="inner_product")
     np.testing.assert_array_equal(labels, (-X @ centers.T).argsort(kind="stable")[:, :3])
     np.testing.assert_allclose(products, np.take_along_axis(X @ centers.T, labels, 1))
+    tied = KMeans.from_centers([[1, 0], [1, 1], [1, 2], [0, 3]]).assign(
+        form([[1, 0]]), 4, by="inner_product"
+    )
+    assert [part.tolist() for part in tied] == [[[0, 1, 2, 3]], [[1, 1, 1, 0]]]
+    of_sparse = KMeans.from_centers(sparse.csr_array(centers)).assign(
+        form(X), 3, by="inner_product"
+    )
+    np.testing.assert_array_equal(of_sparse[0], labels)

@@ -143,6 +143,53 @@ def test_reseeding_keeps_text_out_of_one_giant_cluster():
     assert np.bincount(model.labels_).min() > 20
 
 
+@pytest.mark.parametrize("schedule", ["decay", "count"])
+def test_empty_documents_take_no_cosine_centre(form, schedule):
+    X = form(sparse.random_array((2000, 100), density=0.02, rng=0))
+    model = MiniBatchKMeans(500, metric="cosine", schedule=schedule, max_steps=16, random_state=0)
+    assert len(set(model.fit_predict(X))) == 500
+    rare = form(np.r_[np.zeros((20_000, 2)), [[1, 0], [0, 1], [0, 2]]])
+    for each in (
+        model.set_params(n_clusters=2),
+        KMeans(2, metric="cosine", max_rows_per_cluster=1, random_state=0),
+    ):
+        assert np.linalg.norm(each.fit(rare).cluster_centers_, axis=1) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("radius", [None, 1])
+def test_cosine_means_keep_their_length_through_pickling(form, radius):
+    model = MiniBatchKMeans(3, metric="cosine", l1_radius=radius, random_state=0).partial_fit(
+        form(DOCUMENTS)
+    )
+    copy = pickle.loads(pickle.dumps(model))
+    np.testing.assert_allclose(
+        *(m.partial_fit(form(DOCUMENTS[:9])).cluster_centers_ for m in (model, copy)), atol=1e-12
+    )
+
+
+def test_cosine_rows_that_cancel_leave_a_unit_centre(form):
+    model = MiniBatchKMeans(1, metric="cosine").partial_fit(form([[0.0, 1], [0, -1]]))
+    assert (np.linalg.norm(model.cluster_centers_), model.inertia_) == (1, 4)
+
+
+def test_one_very_heavy_row_counts_in_full():
+    X, weights = np.zeros((100_000, 1)), np.ones(100_000)
+    X[5], weights[5] = 100, 1e5
+    for model in (
+        MiniBatchKMeans(1),
+        MiniBatchKMeans(1, max_rows_per_cluster=5000),
+        KMeans(1, max_rows_per_cluster=5000),
+    ):
+        model.set_params(random_state=0).fit(X, sample_weight=weights)
+        assert model.cluster_centers_[0, 0] == pytest.approx(50, abs=2) and model.converged_
+        assert np.sum(getattr(model, "cluster_weights_", 2e5)) == pytest.approx(2e5, rel=0.05)
+
+
+def test_a_wider_batch_widens_the_centres():
+    model = MiniBatchKMeans(1).partial_fit(np.float32([[1]])).partial_fit([[1e60]])
+    assert model.cluster_centers_.tolist() == [[5e59]]
+
+
 def test_stopping_rules():
     X = sample("blobs", 3000, 4)
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from ..data.interface import Learner
 from .relocation import Relocator
-from .reseeding import replace_centers
+from .reseeding import means_of, replace_centers
 from .settings import MiniBatchSettings
 
 # Sums are scaled back when weights have grown by this much, well inside float32's range.
@@ -27,6 +27,14 @@ def _rows_to_read(n_rows: int, n_clusters: int) -> float:
     return min(max(3 * n_rows, min(20 * n_rows, 30_000)), max(4000 * n_clusters, 500_000))
 
 
+def _light_copies(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Rows and weights of at most 1. A heavy row is listed many times, so it is met often."""
+    shares = weights / (4 * weights.sum() / np.count_nonzero(weights))
+    counts = np.ceil(shares).astype(np.int64)
+    rows = np.arange(len(weights)).repeat(counts)
+    return rows, shares[rows] / counts[rows]
+
+
 class DecaySchedule:
     name = "decay"
 
@@ -38,16 +46,16 @@ class DecaySchedule:
         random: np.random.Generator,
     ) -> None:
         self._values, self._random, n_clusters = values, random, settings.n_clusters
-        self._heaviest = 1.0 if weights is None else float(weights.max())
-        self._weights = None if weights is None else weights / self._heaviest
-        self._eligible = None if weights is None else np.flatnonzero(weights)
-        self._n_rows = n_rows = values.shape[0] if self._eligible is None else len(self._eligible)
+        self._total_weight = values.shape[0] if weights is None else float(weights.sum())
+        self._copies = None if weights is None else _light_copies(weights)
+        self._n_rows = n_rows = values.shape[0] if self._copies is None else len(self._copies[0])
         total = (
             _rows_to_read(n_rows, n_clusters)
             if settings.n_passes == "auto"
             else float(settings.n_passes) * n_rows
         )
-        total = min(total, settings.max_iter * n_rows)
+        self._is_cut_short = bool(settings.max_steps) or total > settings.max_iter * values.shape[0]
+        total = min(total, settings.max_iter * values.shape[0])
         if settings.max_steps and settings.batch_size != "auto":
             total = settings.max_steps * min(int(settings.batch_size), n_rows)
         distinct = min(n_rows, total / 2)
@@ -83,21 +91,23 @@ class DecaySchedule:
         done = (self.n_steps + np.arange(count)) / self.most_steps
         gains = self._gain / np.cumprod(1 - last - (first - last) * (1 + np.cos(np.pi * done)) / 2)
         weights = gains.repeat(self.batch_size)
-        if self._weights is not None:
-            weights *= self._weights[rows.ravel()]
+        if self._copies is not None:
+            weights *= self._copies[1][rows.ravel()]
+            rows = self._copies[0][rows]
         lesson = learner.learn(self._values, rows, weights)
         self._gain, self.n_steps = float(gains[-1]), self.n_steps + count
+        self.converged = self.n_steps == self.most_steps and not self._is_cut_short
         self.mean_square = self._relocator.observe(lesson, rows.ravel(), weights)
         if self._relocates and count == until_relocation and done[-1] < _RELOCATING_SHARE:
             self._relocator.relocate(learner, self._values)
 
     def final_masses(self, learner: Learner) -> np.ndarray:
-        total = self._n_rows if self._weights is None else self._weights.sum() * self._heaviest
-        return learner.masses * (total / (learner.masses.sum() or 1))
+        return learner.masses * (self._total_weight / (learner.masses.sum() or 1))
 
     def _scale_back(self, learner: Learner) -> None:
         heavy = np.flatnonzero(learner.masses)
-        replace_centers(learner, heavy, learner.centers(heavy), learner.masses[heavy] / self._gain)
+        masses = learner.masses[heavy] / self._gain
+        replace_centers(learner, heavy, means_of(learner, heavy), masses, are_means=True)
         self._relocator.scale(1 / self._gain)
         self._gain = 1.0
 
@@ -112,5 +122,4 @@ class DecaySchedule:
                     [self._waiting, self._random.permutation(self._n_rows)]
                 )
             drawn, self._waiting = self._waiting[:size], self._waiting[size:]
-        rows = drawn if self._eligible is None else self._eligible[drawn]
-        return rows.reshape(count, self.batch_size)
+        return drawn.reshape(count, self.batch_size)

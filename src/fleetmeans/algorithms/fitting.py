@@ -7,7 +7,7 @@ import numpy as np
 
 from ..data.checks import as_matrix, check_values
 from ..data.factory import nearest_of, rows_for
-from ..data.weights import as_weights, total_inertia
+from ..data.weights import as_weights, has_direction, set_aside, total_inertia
 from .balance import balanced, check_cap
 from .lloyd import cluster
 from .minibatch import cluster_in_batches
@@ -48,18 +48,35 @@ def _train_on_sample(
     values: Any, weights: np.ndarray | None, settings: Any, progress: Progress
 ) -> Clustering:
     """Labels and inertia are still of every row."""
-    eligible = np.arange(values.shape[0]) if weights is None else np.flatnonzero(weights)
-    size = settings.n_clusters * int(settings.max_rows_per_cluster)
-    if size >= len(eligible):
+    n_rows, size = values.shape[0], settings.n_clusters * settings.max_rows_per_cluster
+    usable = weights
+    if settings.metric == "cosine":
+        parts = np.array_split(np.arange(n_rows), n_rows // 4096 + 1)
+        zero_rows = np.concatenate([part[~has_direction(values, part)] for part in parts])
+        usable = set_aside(zero_rows, weights, n_rows)[0]
+    if size >= (n_rows if usable is None else np.count_nonzero(usable)):
         return _train(values, weights, settings, progress)
     random = generator_for(settings.random_state)
-    chosen = np.sort(random.choice(eligible, size, replace=False))
+    chosen, stand_for = _sample(n_rows, usable, size, random)
     check_values(values, rows=chosen)
-    sampled = dataclasses.replace(settings, random_state=random)
-    result = _train(values[chosen], None if weights is None else weights[chosen], sampled, progress)
+    result = _train(
+        values[chosen], stand_for, dataclasses.replace(settings, random_state=random), progress
+    )
     if result.labels is None:
-        return dataclasses.replace(result, inertia=result.inertia * len(eligible) / size)
+        return result
     labels, squares = nearest_of(values, result.centers, settings.metric, settings.n_threads)
     return dataclasses.replace(
         result, labels=labels[:, 0], inertia=total_inertia(squares[:, 0], weights)
     )
+
+
+def _sample(
+    n_rows: int, weights: np.ndarray | None, size: int, random: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Distinct rows, and the weight that each stands for. Heavy rows are always among them."""
+    if weights is None:
+        return np.sort(random.choice(n_rows, size, replace=False)), np.full(size, n_rows / size)
+    priorities = weights / (1 - random.random(n_rows))
+    ranked = np.argpartition(-priorities, size)
+    chosen = np.sort(ranked[:size])
+    return chosen, np.maximum(weights[chosen], priorities[ranked[size]])

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..data.checks import check_values, is_sparse
+from ..data.checks import check_values, is_sparse, scaled_rows
 from ..data.interface import Learner
 from .counts import BATCH_SIZE
 from .minibatch import new_learner, sampled_seeds
@@ -30,14 +30,20 @@ class Increments:
         return self.learner is not None and self._made_for == _purpose(values, settings)
 
     def resume(
-        self, values: Any, centers: Any, masses: np.ndarray, settings: MiniBatchSettings
+        self,
+        values: Any,
+        centers: Any,
+        masses: np.ndarray,
+        lengths: np.ndarray,
+        settings: MiniBatchSettings,
     ) -> None:
         self.learner, self._made_for = (
             new_learner(values, centers, settings),
             _purpose(values, settings),
         )
         if len(heavy := np.flatnonzero(masses)):
-            replace_centers(self.learner, heavy, centers[heavy], masses[heavy])
+            means = scaled_rows(centers[heavy], lengths[heavy])
+            replace_centers(self.learner, heavy, means, masses[heavy], are_means=True)
 
     def take(
         self, values: Any, weights: np.ndarray | None, settings: MiniBatchSettings

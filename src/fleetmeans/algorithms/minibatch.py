@@ -7,7 +7,7 @@ import numpy as np
 from ..data.checks import as_matrix, check_values, is_sparse, result_dtype, with_dtype
 from ..data.factory import learner_for, nearest_of, rows_for
 from ..data.interface import Learner
-from ..data.weights import as_weights, farthest_of, total_inertia
+from ..data.weights import as_weights, farthest_of, has_direction, set_aside, total_inertia
 from .counts import CountSchedule
 from .decay import DecaySchedule
 from .progress import SILENT, Progress
@@ -63,6 +63,7 @@ def cluster_in_batches(
         "schedule_": schedule.name,
         "batch_size_": schedule.batch_size,
         "cluster_weights_": schedule.final_masses(learner),
+        "mean_lengths_": learner.mean_lengths(np.arange(settings.n_clusters)),
     }
     return Clustering(centers, labels, inertia, n_iter, schedule.converged, details)
 
@@ -109,6 +110,10 @@ def sampled_seeds(
         n_eligible = eligible if isinstance(eligible, int) else len(eligible)
         chosen = np.sort(random.choice(eligible, min(count, n_eligible), replace=False))
         check_values(values, rows=chosen)
+        if settings.metric == "cosine":
+            chosen = chosen[has_direction(values, chosen)]
+        if len(chosen) < settings.n_clusters:  # Too few rows have a weight and a direction.
+            return rows_for(values, weights, settings.metric, settings.n_threads)
         chosen_weights = None if weights is None else weights[chosen]
         return rows_for(values[chosen], chosen_weights, settings.metric, settings.n_threads)
 
@@ -117,8 +122,6 @@ def sampled_seeds(
     seedings = []
     for _ in range(settings.n_runs):
         rows = sample(settings.n_clusters if is_plain else size)
-        if rows.n_rows < settings.n_clusters:  # Too few rows have a weight.
-            rows = rows_for(values, weights, settings.metric, settings.n_threads)
         seedings.append(first_centers(rows, settings, random, progress))
     if len(seedings) > 1:
         judge = sample(size)
@@ -139,9 +142,13 @@ def _label_all(
 
     centers = result_centers(learner, values.dtype, settings)
     labels, squares = nearest(values, centers)
+    usable = weights
+    if settings.metric == "cosine":
+        suspects = np.flatnonzero(squares == 1)
+        usable = set_aside(suspects[~has_direction(values, suspects)], weights, len(labels))[0]
     for _ in range(_MOST_REFILLS if settings.reassignment_ratio else 0):
-        empty = np.flatnonzero(np.bincount(labels, weights, settings.n_clusters) == 0)
-        far = farthest_of(squares, weights, len(empty)) if len(empty) else empty
+        empty = np.flatnonzero(np.bincount(labels, usable, settings.n_clusters) == 0)
+        far = farthest_of(squares, usable, len(empty)) if len(empty) else empty
         if len(far) == 0:
             break
         moved = empty[: len(far)]

@@ -4,25 +4,30 @@ from typing import Any
 
 import numpy as np
 
-from ..data.checks import is_sparse
+from ..data.checks import is_sparse, scaled_rows
 from ..data.interface import Learner
 
 _NUDGE = 0.05
 
 
+def means_of(learner: Learner, clusters: np.ndarray) -> Any:
+    centers, lengths = learner.centers(clusters), learner.mean_lengths(clusters)
+    return centers if (lengths == 1).all() else scaled_rows(centers, lengths)
+
+
 def replace_centers(
-    learner: Learner, clusters: np.ndarray, centers: Any, masses: np.ndarray
+    learner: Learner, clusters: np.ndarray, rows: Any, masses: np.ndarray, are_means: bool = False
 ) -> None:
     learner.masses[clusters] = 0
-    learner.give(centers, clusters, np.where(masses > 0, masses, 1.0))
+    learner.give(rows, clusters, np.where(masses > 0, masses, 1.0), are_means)
     learner.masses[clusters[masses == 0]] = 0
 
 
 def split_centers(learner: Learner, hosts: np.ndarray, movers: np.ndarray, members: Any) -> None:
     """Give each mover half of its host's mass, and a place a little toward one of its rows."""
-    centers, halves = learner.centers(hosts), learner.masses[hosts] / 2
-    replace_centers(learner, hosts, centers, halves)
-    replace_centers(learner, movers, centers, halves * (1 - _NUDGE))
+    means, halves = means_of(learner, hosts), learner.masses[hosts] / 2
+    replace_centers(learner, hosts, means, halves, are_means=True)
+    replace_centers(learner, movers, means, halves * (1 - _NUDGE), are_means=True)
     learner.give(members, movers, halves * _NUDGE)
 
 

@@ -142,6 +142,14 @@ def with_dtype(matrix: Any, dtype: np.dtype) -> Any:
     return type(matrix)((matrix.data.astype(dtype), matrix.indices, matrix.indptr), matrix.shape)
 
 
+def scaled_rows(matrix: Any, factors: np.ndarray) -> Any:
+    return (
+        matrix.multiply(factors[:, None]).tocsr()
+        if is_sparse(matrix)
+        else matrix * factors[:, None]
+    )
+
+
 def as_dense(matrix: Any) -> np.ndarray:
     return matrix.toarray() if is_sparse(matrix) else matrix
 

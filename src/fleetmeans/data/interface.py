@@ -107,8 +107,16 @@ class Learner(Protocol):
         large. After each batch, centres are projected if there is an L1 radius.
         """
 
-    def give(self, values: Any, clusters: np.ndarray, weights: np.ndarray) -> None:
-        """Give each row of `values` to the matching cluster, as one batch."""
+    def give(
+        self, values: Any, clusters: np.ndarray, weights: np.ndarray, are_means: bool = False
+    ) -> None:
+        """Give each row of `values` to the matching cluster, as one batch.
+
+        Rows that `are_means` are not scaled to length 1, whatever the metric.
+        """
+
+    def mean_lengths(self, clusters: np.ndarray) -> np.ndarray:
+        """What these centres must be multiplied by to give their means: 1 but by cosine."""
 
     def centers(self, clusters: np.ndarray) -> Any:
         """A float64 copy of these centres."""

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .checks import as_centers, check_values, is_sparse
+from .checks import as_centers, as_dense, check_values, is_sparse, scaled_rows
 from .factory import finder_for
 
 _VALUES_AT_ONCE = 1 << 21
@@ -22,24 +22,22 @@ def nearest_with_offsets(
     row_length: float | None,
     top: int,
     n_threads: int | None,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The `top` centres by squared distance plus offset; those distances; and the rows' lengths.
+) -> tuple[np.ndarray, np.ndarray]:
+    """The `top` centres by squared distance plus offset, and those squared distances.
 
     Rows other than zeros are first scaled to `row_length`, if that is given.
     """
     offsets = offsets - offsets.min()
     finder = finder_for(_widened(centers, np.sqrt(offsets)), "euclidean", is_sparse(X))
     labels, squares = np.empty((X.shape[0], top), np.int32), np.empty((X.shape[0], top))
-    lengths = np.empty(X.shape[0])
     for part, rows in _parts(X):
-        lengths[part] = np.sqrt(_squares(rows))
         if row_length is not None:
-            factors = row_length / np.where(lengths[part] > 0, lengths[part], 1)[:, None]
-            rows = rows.multiply(factors) if is_sparse(rows) else rows * factors
+            lengths = np.sqrt(_squares(rows))
+            rows = scaled_rows(rows, row_length / np.where(lengths > 0, lengths, 1))
         labels[part], squares[part] = finder.nearest(
             _widened(rows, np.zeros(rows.shape[0])), top, n_threads
         )
-    return labels, np.maximum(squares - offsets[labels], 0), lengths
+    return labels, np.maximum(squares - offsets[labels], 0)
 
 
 def greatest_products(
@@ -50,9 +48,25 @@ def greatest_products(
     own_squares = _squares(own)
     # Rows as long as the centres, so that neither side's square drowns the product.
     length = float(np.sqrt(own_squares.max())) or 1.0
-    labels, squares, lengths = nearest_with_offsets(X, own, -own_squares, length, top, n_threads)
-    labels[lengths == 0] = np.arange(top)
-    return labels, (length**2 + own_squares[labels] - squares) * (lengths / (2 * length))[:, None]
+    # One to spare, since the search cannot tell products that differ only by rounding.
+    labels, _ = nearest_with_offsets(
+        X, own, -own_squares, length, min(top + 1, len(own_squares)), n_threads
+    )
+    products = np.empty(labels.shape)
+    for part, rows in _parts(X):
+        labels[part][_squares(rows) == 0] = np.arange(labels.shape[1])
+        for place, chosen in enumerate(labels[part].T):
+            products[part, place] = _products(rows, own, chosen)
+    order = np.lexsort((labels, -products))[:, :top]
+    return np.take_along_axis(labels, order, 1), np.take_along_axis(products, order, 1)
+
+
+def _products(rows: Any, centers: Any, labels: np.ndarray) -> np.ndarray:
+    if not is_sparse(rows):
+        return np.einsum("ij,ij->i", rows, as_dense(centers[labels]))
+    owners = np.repeat(np.arange(len(labels)), np.diff(rows.indptr))
+    met = np.asarray(as_dense(centers[labels[owners], rows.indices])).ravel()
+    return np.bincount(owners, rows.data * met, len(labels))
 
 
 def _parts(X: Any) -> Iterator[tuple[slice, Any]]:

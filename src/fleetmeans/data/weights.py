@@ -37,6 +37,11 @@ def as_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
     return weights
 
 
+def has_direction(values: Any, rows: np.ndarray) -> np.ndarray:
+    """Which of these rows are not all zeros."""
+    return np.asarray((values[rows] != 0).sum(axis=1)).ravel() > 0
+
+
 def set_aside(
     zero_rows: np.ndarray, weights: np.ndarray | None, n_rows: int
 ) -> tuple[np.ndarray | None, float]:

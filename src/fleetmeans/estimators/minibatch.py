@@ -9,7 +9,7 @@ from ..algorithms.incremental import Increments
 from ..algorithms.minibatch import result_centers
 from ..algorithms.settings import InvalidParameterError, MiniBatchSettings
 from ..data.centers import Centers
-from ..data.checks import as_centers, check_width
+from ..data.checks import as_centers, check_width, result_dtype
 from ..data.weights import as_weights, total_inertia
 from .base import CenterModel, as_array
 
@@ -62,6 +62,8 @@ class MiniBatchKMeans(CenterModel):
         As for `KMeans`. After `partial_fit`, `labels_` and `inertia_` are of its batch.
     cluster_weights_ : ndarray of shape (n_clusters,)
         The weight of rows behind each centre, from which `partial_fit` goes on.
+    mean_lengths_ : ndarray of shape (n_clusters,)
+        By cosine, the length of each mean before it was scaled to 1. Otherwise 1.
     n_steps_ : int
     n_iter_ : int
         Passes' worth of rows that `fit` drew, rounded up.
@@ -71,8 +73,17 @@ class MiniBatchKMeans(CenterModel):
         What `fit` used.
     """
 
+    mean_lengths_: np.ndarray
+
     _settings_class = MiniBatchSettings
-    _stored = (*CenterModel._stored, "n_steps_", "schedule_", "batch_size_", "cluster_weights_")
+    _stored = (
+        *CenterModel._stored,
+        "n_steps_",
+        "schedule_",
+        "batch_size_",
+        "cluster_weights_",
+        "mean_lengths_",
+    )
 
     def __init__(
         self,
@@ -146,14 +157,20 @@ class MiniBatchKMeans(CenterModel):
             )
             check_width(rows, centers.shape[1])
             masses = getattr(self, "cluster_weights_", np.zeros(0))
-            masses = masses if len(masses) == centers.shape[0] else np.zeros(centers.shape[0])
-            increments.resume(rows, centers, masses, settings)
+            if len(masses) == centers.shape[0]:
+                increments.resume(rows, centers, masses, self.mean_lengths_, settings)
+            else:
+                nothing = np.zeros(centers.shape[0])
+                increments.resume(rows, centers, nothing, nothing, settings)
             self._dtype = centers.dtype
         learner = increments.take(rows, weights, settings)
         self._increments = increments
         if is_first:
             self._note_columns(X, rows.shape[1])
         if learner is not None:
+            self._dtype = np.promote_types(result_dtype(self._dtype), result_dtype(rows.dtype))
+            self.mean_lengths_ = learner.mean_lengths(np.arange(len(learner.masses)))
+            self.__dict__.pop("imbalance_", None)
             # Copying the centres out would cost more than a step, so it waits until they are used.
             self._centers = Centers(partial(result_centers, learner, self._dtype, settings))
             self.cluster_weights_, self.n_steps_ = (

@@ -74,18 +74,28 @@ class DenseLearner:
             lesson.labels[zero_rows_of(values, rows)] = -1
         learn_batches(
             source_of(values, self._spherical, rows), weights, size, True, self._means, self._ball,
-            *lesson, self._scratch[0], 0, len(self.masses),
+            self._spherical, *lesson, self._scratch[0], 0, len(self.masses),
         )  # fmt: skip
         if not lesson.squares.max() < LARGEST_VALUE:
             check_values(values, rows=rows)
         return lesson
 
-    def give(self, values: Any, clusters: np.ndarray, weights: np.ndarray) -> None:
+    def give(
+        self, values: Any, clusters: np.ndarray, weights: np.ndarray, are_means: bool = False
+    ) -> None:
         rows = as_dense(values)
         self._find_offsets(rows, np.arange(len(rows)))
         if self._routes:  # Centres that jump leave their groups.
             self._renew_at = 0
-        self._absorb(source_of(rows, self._spherical), clusters.astype(np.int32), weights)
+        self._absorb(
+            source_of(rows, self._spherical and not are_means), clusters.astype(np.int32), weights
+        )
+
+    def mean_lengths(self, clusters: np.ndarray) -> np.ndarray:
+        lengths, weighty = np.ones(len(clusters)), (self.masses[clusters] > 0) & self._spherical
+        means = self._means.sums[clusters[weighty]] / self.masses[clusters[weighty], None]
+        lengths[weighty] = np.linalg.norm(means, axis=1)
+        return lengths
 
     def centers(self, clusters: np.ndarray) -> np.ndarray:
         return self._means.centers[clusters]
@@ -154,8 +164,8 @@ class DenseLearner:
         def task(worker: int, start: int, stop: int) -> None:
             first, last = n_clusters * start // n_shares, n_clusters * stop // n_shares
             learn_batches(
-                source, weights, len(labels), False, self._means, self._ball, labels,
-                squares, squares, self._scratch[worker], first, last,
+                source, weights, len(labels), False, self._means, self._ball, self._spherical,
+                labels, squares, squares, self._scratch[worker], first, last,
             )  # fmt: skip
 
         self._workers.run(task, n_shares, cost / n_shares)

@@ -95,7 +95,7 @@ class DensePartition:
         def task(worker: int, start: int, stop: int) -> None:
             update_centers(
                 self._totals.table, self._rows.offsets, matrix.origin, self._rows.spherical,
-                self._centers,                shifts, explained, matrix.vectors[worker], start, stop,
+                self._centers, shifts, explained, matrix.vectors[worker], start, stop,
             )  # fmt: skip
 
         matrix.workers.run(task, n_clusters, 3 * matrix.row_cost)

@@ -9,6 +9,7 @@ from ...kernels.projection import Ball
 from ...kernels.sparse.learning import export_centers, learn_sparse_batches
 from ...kernels.sparse.table import LENGTH, Scratch
 from ..interface import Lesson
+from ..weights import has_direction
 from ..workers import PerWorker, Workers
 from .matrix import SparseMatrix, new_scratch
 from .table import TermTable
@@ -31,7 +32,7 @@ class SparseLearner:
 
     def learn(self, values: Any, batches: np.ndarray, weights: np.ndarray) -> Lesson:
         rows = batches.ravel()
-        matrix = self._matrix(values, rows)
+        matrix = self._matrix(values, rows, self._spherical)
         if len(batches) == 1:
             lesson = self._table.search(matrix, rows, False, self._scratches)
             self._absorb(matrix, rows, weights, len(rows), lesson, len(rows))
@@ -41,25 +42,38 @@ class SparseLearner:
         matrix.check_squares(lesson.squares, rows)
         return lesson
 
-    def give(self, values: Any, clusters: np.ndarray, weights: np.ndarray) -> None:
+    def give(
+        self, values: Any, clusters: np.ndarray, weights: np.ndarray, are_means: bool = False
+    ) -> None:
         rows, unused = np.arange(len(clusters)), np.empty(0)
         lesson = Lesson(clusters.astype(np.int32), unused, unused)
-        self._absorb(
-            self._matrix(csr_array(values), rows), rows, weights, len(rows), lesson, len(rows)
-        )
+        matrix = self._matrix(csr_array(values), rows, self._spherical and not are_means)
+        self._absorb(matrix, rows, weights, len(rows), lesson, len(rows))
 
     def centers(self, clusters: np.ndarray) -> Any:
         starts = np.r_[0, self._table.arrays.member_lists[clusters, LENGTH].cumsum()]
         terms, values = np.empty(starts[-1], np.int32), np.empty(starts[-1])
         export_centers(self._table.arrays, clusters, terms, values)
         narrow = starts.astype(np.int32) if starts[-1] < 2**31 else starts
-        return csr_array((values, terms, narrow), (len(clusters), self._width))
+        centers = csr_array((values, terms, narrow), (len(clusters), self._width))
+        if self._spherical and not (values.all() and np.diff(starts).all()):
+            # Rows that cancel are equally far from every direction, so the first column's will do.
+            lost = np.flatnonzero(~has_direction(centers, np.arange(len(clusters))))
+            centers = centers + csr_array((np.ones(len(lost)), (lost, 0 * lost)), centers.shape)
+        return centers
+
+    def mean_lengths(self, clusters: np.ndarray) -> np.ndarray:
+        masses, squares = self.masses[clusters], self._table.arrays.sum_squares[clusters]
+        weighty = (masses > 0) & self._spherical
+        return np.divide(
+            np.sqrt(np.maximum(squares, 0)), masses, np.ones(len(masses)), where=weighty
+        )
 
     def _new_scratch(self) -> Scratch:
         return new_scratch(self._longest, self._width, len(self.masses))
 
-    def _matrix(self, values: Any, rows: np.ndarray) -> SparseMatrix:
-        matrix = SparseMatrix(values, self._spherical, self._workers)
+    def _matrix(self, values: Any, rows: np.ndarray, unit_length: bool) -> SparseMatrix:
+        matrix = SparseMatrix(values, unit_length, self._workers)
         if (longest := matrix.longest(rows)) > self._longest:
             self._longest = 2 * longest
             self._scratches.clear()
@@ -77,5 +91,6 @@ class SparseLearner:
                 self._spare = np.empty((2, 4 * longest + 65_536))
             done, n_labelled = learn_sparse_batches(
                 matrix.source, rows, weights, batch_size, self._table.arrays, self.masses,
-                self._stale, self._ball, *lesson, self._scratches[0], self._spare, done, n_labelled,
+                self._stale, self._ball, self._spherical, *lesson,
+                self._scratches[0], self._spare, done, n_labelled,
             )  # fmt: skip

@@ -47,6 +47,7 @@ def learn_batches(
     searches: bool,
     means: Means,
     ball: Ball,
+    spherical: bool,
     labels: I32_1D,
     squares: F64_1D,
     runners_up: F64_1D,
@@ -92,4 +93,4 @@ def learn_batches(
             add_scaled(means.sums[cluster], values, weights[row], width)
             means.masses[cluster] += weights[row]
             means.stale[cluster] = 1
-        _refresh(means, ball, source.unit_length, scratch, first_cluster, stop_cluster)
+        _refresh(means, ball, spherical, scratch, first_cluster, stop_cluster)

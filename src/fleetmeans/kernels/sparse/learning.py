@@ -72,6 +72,7 @@ def learn_sparse_batches(
     masses: F64_1D,
     stale: I32_1D,
     ball: Ball,
+    spherical: bool,
     labels: I32_1D,
     squares: F64_1D,
     runners_up: F64_1D,
@@ -107,7 +108,7 @@ def learn_sparse_batches(
             masses[center] += weights[position]
             stale[center] = 1
         if (position + 1) % batch_size == 0 or position + 1 == len(rows):
-            _refresh(table, masses, stale, ball, source.unit_length, spare)
+            _refresh(table, masses, stale, ball, spherical, spare)
     return len(rows), n_labelled
 
 
