@@ -121,7 +121,7 @@ SUITES = {
     "steps": [
         _steps("rcv1_shaped", 10, 16),
         *(
-            _steps("rcv1_shaped", 10, 16, radius, epsilon)
+            _steps("rcv1_shaped", 10, 16, radius, epsilon, seeds=3)
             for radius in (5, 1)
             for epsilon in (0, 0.01)
         ),

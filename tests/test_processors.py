@@ -16,6 +16,7 @@ from fleetmeans.kernels.dense.encoding import Sketch
 from fleetmeans.kernels.dense.panels import Panels
 from fleetmeans.kernels.dense.tile import score_rows
 
+RERUN = ("exactness", "sparse", "minibatch", "projection")
 AVX2 = "+avx2,+fma,+bmi,+bmi2,+f16c,+popcnt,+lzcnt"
 # The triple, features and dot instruction of each.
 TARGETS = {
@@ -67,7 +68,7 @@ def test_other_kernels_are_exact(name):
     if not set(features.split(",")) <= set(processor.FEATURES.split(",")):
         pytest.skip(f"this processor cannot run {name}")
     environment = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": features}
-    tests = str(Path(__file__).with_name("test_exactness.py"))
-    line = [sys.executable, "-m", "pytest", "-qx", "-p", "no:cacheprovider", tests]
+    tests = [str(Path(__file__).with_name(f"test_{name}.py")) for name in RERUN]
+    line = [sys.executable, "-m", "pytest", "-qx", "-p", "no:cacheprovider", *tests]
     done = subprocess.run(line, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr

@@ -35,8 +35,7 @@ def append_lanes(chosen: Value, first: Value, positions: Memory, count: Variable
 
 
 def append_values(chosen: Value, values: Value, listed: Memory, count: Variable) -> None:
-    """Append the chosen of 16 int32 values. Writes up to 16 entries past the end."""
-    listed[count.value] = call(
-        "experimental.vector.compress.v16i32", values, values, chosen, values
-    )
+    """Append the chosen lanes. Writes up to a whole vector past the end."""
+    name = f"experimental.vector.compress.v{values.lanes}{values.kind.intrinsic_name}"
+    listed[count.value] = call(name, values, values, chosen, values)
     count.value += math("ctpop", chosen.bits())

@@ -11,8 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from .arrays import F64_1D
+from .bits import append_values
 from .jit import helper, kernel
-from .vectors import F64, Fold, Memory, Value, emitted, math, maximum, select, sweep
+from .vectors import F64, I64, Fold, Memory, Value, Variable, emitted, math, maximum, select, sweep
 
 
 class Ball(NamedTuple):
@@ -42,6 +43,26 @@ def _fill_to(depths: Memory, count: Value, level: Value) -> tuple[Value, Value]:
 
 
 @emitted()
+def _write_depths(depths: Memory, values: Memory, count: Value, largest: Value) -> None:
+    for at, lanes in sweep(count):
+        depths[at] = largest - math("fabs", values.load(at, lanes))
+
+
+@emitted("int64")
+def _keep_between(depths: Memory, count: Value, low: Value, high: Value) -> Value:
+    n_kept = Variable(count & 0)
+    for at, lanes in sweep(count):
+        depth = depths.load(at, lanes)
+        between = (depth > low) & (depth < high)
+        if lanes:
+            append_values(between, depth, depths, n_kept)
+        else:
+            depths[n_kept.value] = depth
+            n_kept.value += between.to(I64, signed=False)
+    return n_kept.value
+
+
+@emitted()
 def _cut(values: Memory, count: Value, largest: Value, level: Value) -> None:
     for at, lanes in sweep(count):
         value = values.load(at, lanes)
@@ -63,11 +84,7 @@ def _exact_level(depths: np.ndarray, count: int, radius: float) -> float:
         low, high = -1.0, pivot
         if at_pivot < radius:
             floor, norm, n_kept, low, high = pivot, at_pivot, n_kept + reached, pivot, np.inf
-        undecided = np.uint64(0)
-        for at in range(np.uint64(count)):
-            depth = depths[undecided] = depths[at]
-            undecided += np.uint64((low < depth) & (depth < high))
-        count = int(np.int64(undecided))
+        count = _keep_between(depths, count, low, high)
     return floor + (radius - norm) / n_kept
 
 
@@ -95,14 +112,12 @@ def project(values: np.ndarray, count: int, ball: Ball, depths: np.ndarray) -> b
         return False
     # The level is at most what it would be if every value were kept, or if only one were.
     high = min(largest - (norm - widest) / count * (1 - 1e-6) + 1e-9 * largest, widest, largest)
-    n_depths = np.uint64(0)
-    for at in range(np.uint64(count)):
-        depth = depths[n_depths] = largest - abs(values[at])
-        n_depths += np.uint64(depth < high)
+    _write_depths(depths, values, count, largest)
+    n_depths = _keep_between(depths, count, -1.0, high)
     if ball.epsilon:
-        level = _bisected_level(depths, int(np.int64(n_depths)), ball, high)
+        level = _bisected_level(depths, n_depths, ball, high)
     else:
-        level = _exact_level(depths, int(np.int64(n_depths)), ball.radius)
+        level = _exact_level(depths, n_depths, ball.radius)
     _cut(values, count, largest, level)
     return True
 

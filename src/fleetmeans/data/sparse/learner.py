@@ -15,6 +15,8 @@ from .matrix import SparseMatrix, new_scratch
 from .table import TermTable
 
 _LEAST_SHARED = 128  # A batch of fewer rows is searched by the thread that learns from it.
+# A step rewrites most of a small table, and moving that between cores costs what they would save.
+_LEAST_SHARED_BY_CENTER = 8192
 
 
 class SparseLearner:
@@ -33,6 +35,8 @@ class SparseLearner:
     def learn(self, values: Any, batches: np.ndarray, weights: np.ndarray) -> Lesson:
         rows = batches.ravel()
         matrix = self._matrix(values, rows, self._spherical)
+        if self._table.arrays.by_center and len(rows) < _LEAST_SHARED_BY_CENTER:
+            matrix.workers = Workers(1)
         if len(batches) == 1:
             lesson = self._table.search(matrix, rows, False, self._scratches)
             self._absorb(matrix, rows, weights, len(rows), lesson, len(rows))
@@ -83,7 +87,14 @@ class SparseLearner:
         self, matrix: SparseMatrix, rows: np.ndarray, weights: np.ndarray, batch_size: int,
         lesson: Lesson, n_labelled: int,
     ) -> None:  # fmt: skip
-        done = 0
+        done, grouped = 0, self._table.arrays.by_center and n_labelled > 0
+        if grouped:
+            order = lesson.labels.astype(np.int8).argsort(kind="stable")
+            rows, weights, lesson = (
+                rows[order],
+                weights[order],
+                lesson._replace(labels=lesson.labels[order]),
+            )
         while done < len(rows):
             self._table.grow()
             longest = int(self._table.arrays.member_lists[:, LENGTH].max()) + self._longest
@@ -91,6 +102,6 @@ class SparseLearner:
                 self._spare = np.empty((2, 4 * longest + 65_536))
             done, n_labelled = learn_sparse_batches(
                 matrix.source, rows, weights, batch_size, self._table.arrays, self.masses,
-                self._stale, self._ball, self._spherical, *lesson,
+                self._stale, self._ball, self._spherical, grouped, *lesson,
                 self._scratches[0], self._spare, done, n_labelled,
             )  # fmt: skip

@@ -32,16 +32,8 @@ _POOLS = {
 }
 # A table that learns starts with this many spare bytes in a pool. They cost nothing until written.
 _SPARE = 1 << 22
-_HUGE_PAGE = 1 << 21
-
-
-def _on_huge_pages(shape: tuple[int, int], dtype: Any) -> np.ndarray:
-    """Zeros for random access. NumPy asks for huge pages only for 4 MB or more."""
-    size = shape[0] * shape[1] * np.dtype(dtype).itemsize
-    if size < _HUGE_PAGE // 2:
-        return aligned(shape, dtype, np.zeros)
-    raw = np.zeros(size + 2 * _HUGE_PAGE, np.uint8)
-    return np.ndarray(shape, dtype, raw.data, -raw.ctypes.data % _HUGE_PAGE)
+# A few centres that learn are stored by centre, if a place for every term takes at most this.
+_FEW_CENTERS, _MOST_BY_CENTER = 32, 1 << 28
 
 
 def _lists_of(rooms: np.ndarray, n_spare: int) -> np.ndarray:
@@ -76,11 +68,21 @@ class TermTable:
         )
         n_dense = min(len(dense_terms) + spare // (8 * n_centers), width) + 1
         spare_postings = spare // 8 * (longest_list > 0)
+        by_center = (
+            learns and n_centers <= _FEW_CENTERS and (8 * n_centers + 64) * width <= _MOST_BY_CENTER
+        )
         self.arrays = Table(
             longest_list=longest_list,
+            by_center=by_center,
             places=places,
-            dense=_on_huge_pages((n_dense, n_centers), np.float64),
-            shadow=_on_huge_pages((n_dense, padded), np.uint16),
+            dense=aligned(
+                (n_centers, width + 1) if by_center else (n_dense, n_centers), np.float64, np.zeros
+            ),
+            shadow=aligned(
+                (width + 1 if by_center else n_dense, padded if n_centers > 16 else 16),
+                np.uint16,
+                np.zeros,
+            ),
             lists=lists,
             posted_centers=np.empty(n_postings + spare_postings + 16, np.int32),
             posted_values=np.empty(n_postings + spare_postings + 16),
@@ -105,6 +107,8 @@ class TermTable:
         """Enlarge the pools that a kernel found too small."""
         larger: dict[str, Any] = {}
         for pool, names in _POOLS.items():
+            if pool == N_DENSE and self.arrays.by_center:
+                continue
             wanted, used = int(self.arrays.wanted[pool]), self.arrays.used[pool]
             for name in names:
                 old = getattr(self.arrays, name)

@@ -52,8 +52,10 @@ def _refresh(
     ball: Ball,
     spherical: bool,
     spare: np.ndarray,
+    start: int,
+    stop: int,
 ) -> None:
-    for center in range(len(masses)):
+    for center in range(start, stop):
         if stale[center]:
             mass, stale[center] = masses[center] or 1 / table.scales[center], 0
             if ball.radius < np.inf:
@@ -73,6 +75,7 @@ def learn_sparse_batches(
     stale: I32_1D,
     ball: Ball,
     spherical: bool,
+    grouped: bool,
     labels: I32_1D,
     squares: F64_1D,
     runners_up: F64_1D,
@@ -83,6 +86,7 @@ def learn_sparse_batches(
 ) -> tuple[int, int]:
     """Give `rows` from `start` to their centres, searching each batch that is not yet labelled.
 
+    If the rows are one batch, `grouped` by label, each centre is finished while it is in cache.
     A centre with no mass is replaced by its first row. Stops early if a pool, or the (2, terms)
     scratch `spare`, may be too small. Returns where it stopped, and how many rows are labelled.
     """
@@ -108,7 +112,9 @@ def learn_sparse_batches(
             masses[center] += weights[position]
             stale[center] = 1
         if (position + 1) % batch_size == 0 or position + 1 == len(rows):
-            _refresh(table, masses, stale, ball, spherical, spare)
+            _refresh(table, masses, stale, ball, spherical, spare, 0, len(masses))
+        elif grouped and center >= 0 and labels[position + 1] != center:
+            _refresh(table, masses, stale, ball, spherical, spare, center, center + 1)
     return len(rows), n_labelled
 
 

@@ -54,7 +54,7 @@ def rank_sparse_rows(
     stop: int,
 ) -> None:
     """Write each row's nearest centres in order. The rows must have been checked."""
-    n_centers, top = table.dense.shape[1], labels.shape[1]
+    n_centers, top = len(table.sum_squares), labels.shape[1]
     for number in range(start, stop):
         count, square, _ = read_sparse_row(source, number, scratch.row)
         exact_squares(table, scratch.row, count, square, scratch.scores)
@@ -88,7 +88,7 @@ def measure_pool(
     for number in range(start, stop):
         count, square, _ = read_sparse_row(source, number, scratch.row)
         exact_squares(table, scratch.row, count, square, scratch.scores)
-        for center in range(table.dense.shape[1]):
+        for center in range(len(table.sum_squares)):
             distance = scratch.scores[center]
             squares[center, number] = distance * unit if distance > 2 * TIE * square else 0
 

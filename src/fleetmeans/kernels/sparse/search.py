@@ -40,29 +40,33 @@ TIE = 1e-12
 _LANES = 16
 
 
+def _unpacked(stored: Memory, n_vectors: int) -> list[Value]:
+    if n_vectors == 1:
+        return [stored.load(0, _LANES).to(I32, signed=False) << 16]
+    blocks = [stored.view(I32).load(block * _LANES, _LANES) for block in range(n_vectors // 2)]
+    return [half for words in blocks for half in (words << 16, words & -65536)]
+
+
 def _shadow_dots(
     shadow: Memory, place_at: Callable[[Value], Value], count: Value, scratch: Any
 ) -> None:
     """Write `rough` from `count` factors, padded with zeros, and the rows that `place_at` names."""
-    for is_wide in cases((shadow.shape[1] & SHADOW_BLOCK).equals(0).to(I32, signed=False), 2):
-        # Eight sums at once hide the latency of each.
-        n_blocks, n_terms = (2, 2) if is_wide else (1, 4)
-        for first in loop(0, shadow.shape[1], n_blocks * SHADOW_BLOCK):
+    width = shadow.shape[1]
+    for shape in cases(select(width < SHADOW_BLOCK, 2, (width >> 5) & 1), 3):
+        # Rows of pairs of blocks, of single blocks, or of half a block. Many sums hide latency.
+        n_vectors, n_terms = ((4, 2), (2, 4), (1, 4))[shape]
+        for first in loop(0, width, n_vectors * _LANES):
             totals = [
                 [Variable(constant(F32, 0, _LANES)) for _ in range(n_terms)]
-                for _ in range(2 * n_blocks)
+                for _ in range(n_vectors)
             ]
             for at in loop(0, count, n_terms):
                 for step in range(n_terms):
-                    stored, factor = (
-                        (shadow[place_at(at + step)] + first).view(I32),
-                        scratch.factors[at + step],
-                    )
-                    for block in range(n_blocks):
-                        words = stored.load(block * _LANES, _LANES)
-                        for half, values in enumerate((words << 16, words & -65536)):
-                            total = totals[2 * block + half][step]
-                            total.value = multiply_add(values.view(F32), factor, total.value)
+                    stored, factor = shadow[place_at(at + step)] + first, scratch.factors[at + step]
+                    for parts, values in zip(totals, _unpacked(stored, n_vectors), strict=True):
+                        parts[step].value = multiply_add(
+                            values.view(F32), factor, parts[step].value
+                        )
             for vector, parts in enumerate(totals):
                 scratch.rough[first + vector * _LANES] = reduce(
                     Value.__add__, (part.value for part in parts)
@@ -75,7 +79,7 @@ def _find_candidates(
 ) -> tuple[Value, Value, Value]:
     """List the centres that may be nearest. Return how many, and two bounds on |c|^2 - 2 x.c:
     an upper one for the nearest, and a lower one for all that are not listed."""
-    n_terms, length, n_centers = count.to(F64), math("sqrt", square), table.dense.shape[1]
+    n_terms, length, n_centers = count.to(F64), math("sqrt", square), table.sum_squares.shape[0]
     # Each product is off by this share. With no negatives, products cannot cancel.
     share = n_terms * 2.0**-22 + 2.0**-7 * 1.01
     underflow = n_terms * 1e-36
@@ -143,12 +147,15 @@ def _rough_dots(table: Table, count: int, scratch: Scratch) -> None:
 @helper
 def exact_squares(table: Table, row: Row, count: int, square: float, squares: np.ndarray) -> None:
     """Write the row's squared distance to every centre."""
-    n_centers = table.dense.shape[1]
+    n_centers = len(table.sum_squares)
     for center in range(n_centers):
         squares[center] = 0
     for at in range(np.uint64(count)):
         place, value = table.places[row.terms[at]], row.values[at]
-        if place > 0:
+        if place > 0 and table.by_center:
+            for center in range(n_centers):
+                squares[center] += table.dense[center, place] * value
+        elif place > 0:
             add_scaled(squares, table.dense[np.uint32(place)], value, n_centers)
         elif place < 0:
             entry = table.lists[-place]
@@ -207,7 +214,7 @@ def find_nearest(
     n_candidates, upper, lower = _find_candidates(table, count, square, signed, scratch)
     if n_candidates == 1 and not measures and upper < 1e300:
         return int(scratch.candidates[0]), square + upper, max(square + lower, 0.0)
-    if n_candidates > 2 + table.dense.shape[1] // 32:
+    if n_candidates > 2 + len(table.sum_squares) // 32:
         exact_squares(table, scratch.row, count, square, scratch.scores)
     else:
         for position in range(n_candidates):

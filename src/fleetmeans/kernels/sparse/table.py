@@ -39,9 +39,12 @@ N_DENSE, N_LISTS, N_POSTINGS, N_MEMBERS, SIGNED = range(5)
 
 class Table(NamedTuple):
     longest_list: int  # 0 makes every term dense
+    by_center: (
+        bool  # whether `dense` is stored transposed, so that one centre's values lie together
+    )
     places: I32_1D  # (width,) a term's dense row if above 0, and minus its list if below
     dense: F64_2D  # (dense rows, centres); row 0 and those not yet in use are zeros
-    shadow: U16_2D  # (dense rows, centres in whole blocks)
+    shadow: U16_2D  # (dense rows, centres in whole blocks, or half a block in plain order)
     lists: I64_2D  # (lists, 3) where each lies in the postings
     posted_centers: I32_1D  # with a vector to spare
     posted_values: F64_1D
@@ -78,17 +81,33 @@ def find_posting(centers: Memory, entry: Memory, center: Value) -> Value:
     return found.value
 
 
-def _shadow_lane(center: Value) -> Value:
-    return (center & -SHADOW_BLOCK) + (center & 15) * 2 + ((center >> 4) & 1)
+def _shadow_lane(table: Any, center: Value) -> Value:
+    paired = (center & -SHADOW_BLOCK) + (center & 15) * 2 + ((center >> 4) & 1)
+    return select(table.shadow.shape[1] < SHADOW_BLOCK, center, paired)
 
 
 def _bfloat16(value: Value) -> Value:
     return ((value.to(F32).view(I32) + 0x8000) >> 16).to(I16)
 
 
+def _values_of(table: Any, center: Value) -> tuple[Memory, Value]:
+    """Where a centre's dense values begin, and the step from one dense row to the next."""
+    length = table.dense.shape[1]
+    return table.dense + center * select(table.by_center, length, 1), select(
+        table.by_center, 1, length
+    )
+
+
+@emitted("float64")
+def dense_value(table: Any, place: Value, center: Value) -> Value:
+    values, step = _values_of(table, center)
+    return values[place * step]
+
+
 @emitted()
 def set_dense(table: Any, place: Value, center: Value, value: Value) -> None:
-    table.dense[place][center], table.shadow[place][_shadow_lane(center)] = value, _bfloat16(value)
+    values, step = _values_of(table, center)
+    values[place * step], table.shadow[place][_shadow_lane(table, center)] = value, _bfloat16(value)
 
 
 def _plus(old: Value, amount: Value) -> Value:
@@ -108,8 +127,8 @@ def _add_to_dense(
     All loads come before any store, so that their cache misses overlap.
     """
     row, places, olds = scratch.row, scratch.dense_places, scratch.olds
-    dense, shadow = table.dense + center, table.shadow + _shadow_lane(center)
-    width, shadow_width = table.dense.shape[1], table.shadow.shape[1]
+    dense, width = _values_of(table, center)
+    shadow, shadow_width = table.shadow + _shadow_lane(table, center), table.shadow.shape[1]
     for at in loop(0, count):
         places[at] = place = maximum(table.places[row.terms[at]], 0)
         olds[at] = dense[place.to(I64) * width]
@@ -135,7 +154,7 @@ def _add_to_dense(
 def value_at(table: Table, term: int, center: int) -> float:
     place = table.places[term]
     if place >= 0:
-        return table.dense[np.uint32(place), np.uint32(center)]
+        return dense_value(table, place, center)
     at = find_posting(table.posted_centers, table.lists[-place], center)
     return table.posted_values[at] if at >= 0 else 0.0
 
