@@ -66,7 +66,7 @@ def climb(name, data, k, target, patience):
     """(seconds, objective over the target, budget) for each budget tried."""
     warnings.simplefilter("ignore")
     (train, budgets), rows, curve = CONTENDERS[name], split(data), []
-    train(rows.train[:5000], 64, budgets[0], 0)  # Loads its code.
+    train(rows.train[:10_000], 64, budgets[0], 0)  # Loads its code.
     for budget in budgets:
         runs = []
         while not runs or (len(runs) < 3 and runs[0][0] < 1):

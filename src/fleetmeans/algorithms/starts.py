@@ -30,7 +30,7 @@ def first_centers(
 def given_centers(init: Any, settings: Settings, values: Any) -> Any:
     centers = as_centers(init, "init", settings.metric == "cosine")
     width, dtype = values.shape[1], result_dtype(values.dtype)
-    if float(abs(centers).max()) > float(np.finfo(dtype).max):
+    if float(max(centers.max(), -centers.min())) > float(np.finfo(dtype).max):
         raise ValueError(
             f"init has a value beyond the range of {dtype}, which the centres will have."
         )

@@ -48,8 +48,8 @@ def choose_frame(points: np.ndarray, are_rows: bool = False) -> tuple[Frame, flo
     if not (NARROW < width <= _WIDEST_CODED and processor.CURRENT.center_levels):
         return Frame(FLOATS, unit, origin, origin), length
     lowest = -128 if points.min() < 0 else 0
-    are_bytes = are_rows and np.array_equal(points, points.round().clip(lowest, lowest + 255))
-    if are_bytes and unit < 2**20:
+    may_be_bytes = are_rows and unit < 2**20 and points[-1, -1].is_integer()
+    if may_be_bytes and np.array_equal(points, points.round().clip(lowest, lowest + 255)):
         origin = origin.round().clip(lowest, lowest + 255)
         return Frame(BYTES, unit, origin, origin - lowest), length
     return Frame(SCALED, unit, origin, np.full(width, 128.0)), length

@@ -27,7 +27,10 @@ class DenseRows:
         self.n_rows, self.width = values.shape
         self.values = values
         self.dtype, self.spherical = result_dtype(values.dtype), spherical
-        sample = take(source_of(values, spherical), spread_sample(self.n_rows, 128))
+        sample = take(
+            source_of(values, spherical),
+            spread_sample(self.n_rows, 128 if self.n_rows > 10_000 else 32),
+        )
         if not np.abs(sample).max() <= LARGEST_VALUE:
             check_values(values)
         frame, self.typical_length = choose_frame(sample, are_rows=True)

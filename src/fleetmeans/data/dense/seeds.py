@@ -49,7 +49,7 @@ class DenseSeedDistances(SeedSquares):
         self._scratch = PerWorker(lambda: _new_scratch(matrix.width))
         self._masks = np.empty((0, 0), np.uint32)
         self._counts = np.zeros(N_COUNTS, np.int64)
-        self._n_seeds = 0
+        self._n_seeds, self._packed = 0, PackedCenters(np.empty((0, 0)))
 
     def start(self, trials: np.ndarray) -> int:
         self.squares[:] = np.finfo(np.float64).max
@@ -61,7 +61,10 @@ class DenseSeedDistances(SeedSquares):
         self._pool = pool
         if self._screens:
             self._matrix.review(self._counts)
-            self._counts[[SCORED, WASTED]] = len(self.squares) * max(len(pool), PANEL), 0
+            self._counts[SCORED], self._counts[WASTED] = (
+                len(self.squares) * max(len(pool), PANEL),
+                0,
+            )
             self._gain_bounds = self._screen(pool).tolist()
 
     def add_best(self, trials: list[int]) -> int:
@@ -88,8 +91,13 @@ class DenseSeedDistances(SeedSquares):
     def _screen(self, pool: np.ndarray) -> np.ndarray:
         """Mark the rows that each of the pool may bring closer. Return bounds on their gains."""
         matrix, n_panels = self._matrix, ceil_div(len(pool), PANEL)
-        encoding = matrix.encoding
-        panels = PackedCenters(take(matrix.source, pool)).panels(encoding.frame, matrix.workers)
+        encoding, trials = matrix.encoding, take(matrix.source, pool)
+        if len(self._packed.centers) == len(pool):
+            self._packed.centers[:] = trials
+            self._packed.refresh(encoding.frame, np.ones(len(pool)), matrix.workers)
+        else:
+            self._packed = PackedCenters(trials)
+        panels = self._packed.panels(encoding.frame, matrix.workers)
         if len(self._masks) < n_panels:
             self._masks = np.empty((0, 0), np.uint32)  # Frees the old before making the new.
             self._masks = np.zeros((n_panels, matrix.n_rows + LANES), np.uint32)

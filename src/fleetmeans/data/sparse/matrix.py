@@ -4,13 +4,24 @@ import mmap
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from ...kernels.arrays import aligned, ceil_div
 from ...kernels.sparse.measures import measure_lengths
 from ...kernels.sparse.source import Row, sparse_source
 from ...kernels.sparse.table import SHADOW_BLOCK, Scratch
-from ..checks import LARGEST_VALUE, check_values
+from ..checks import LARGEST_VALUE, check_values, is_sparse
 from ..workers import PerWorker, Workers
+
+
+def as_csr(centers: Any) -> Any:
+    """SciPy's own conversion of a dense array takes ten times as long."""
+    if is_sparse(centers):
+        return centers if isinstance(centers, csr_array) else csr_array(centers)
+    n_rows, width = centers.shape
+    rows, terms = np.divmod(np.flatnonzero(centers != 0), width)
+    starts = rows.searchsorted(np.arange(n_rows + 1))
+    return csr_array((centers[rows, terms], terms, starts), centers.shape)
 
 
 def zeros_by_term(width: int, dtype: Any) -> np.ndarray:

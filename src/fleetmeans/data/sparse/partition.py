@@ -8,10 +8,11 @@ from scipy.sparse import csr_array
 from ...kernels.sparse.search import TIE
 from ...kernels.sparse.source import sparse_source
 from ...kernels.sparse.sums import Changes, Clusters, update_clusters
+from ..checks import with_dtype
 from ..interface import Lesson
 from ..weights import MOST_CHURN, farthest_of, total_inertia
 from ..workers import PerWorker
-from .matrix import zeros_by_term
+from .matrix import as_csr, zeros_by_term
 from .table import TermTable
 
 if TYPE_CHECKING:
@@ -30,7 +31,10 @@ class SparsePartition:
     def __init__(self, rows: "SparseRows", centers: Any, bounded: bool) -> None:
         self.algorithm, self.n_scored = "hamerly" if bounded else "lloyd", 0
         self._rows, self._matrix, self._bounded = rows, rows.matrix, bounded
-        first, self._n_clusters = csr_array(centers).astype(np.float64), centers.shape[0]
+        first, self._n_clusters = (
+            with_dtype(as_csr(centers), np.dtype(np.float64)),
+            centers.shape[0],
+        )
         starts = first.indptr.astype(np.int64)
         self._clusters = _new_clusters(starts[:-1], 0)._replace(
             stops=starts[1:], terms=first.indices.astype(np.int32), means=first.data
@@ -49,10 +53,12 @@ class SparsePartition:
         rows = np.flatnonzero(self._gaps <= 0)
         labels, squares, runners_up = self._search(rows, measures=False)
         self.n_scored += len(rows) * self._n_clusters
-        n_moved = np.count_nonzero(labels != self._labels[rows])
-        self._labels[rows] = labels
+        searched = slice(None) if len(rows) == len(self._gaps) else rows
+        n_moved = np.count_nonzero(labels != self._labels[searched])
+        self._labels[searched] = labels
+        self._totals = self._weights_of(self._labels)
         if self._bounded:
-            self._gaps[rows] = np.sqrt(runners_up) - np.sqrt(squares)
+            self._gaps[searched] = np.sqrt(runners_up, runners_up) - np.sqrt(squares, squares)
         return int(n_moved)
 
     def _search(self, rows: np.ndarray | None, measures: bool) -> Lesson:
@@ -63,10 +69,10 @@ class SparsePartition:
         return found
 
     def _weights_of(self, labels: np.ndarray) -> np.ndarray:
-        return np.bincount(labels, self._rows.all_weights, self._n_clusters)
+        return np.bincount(labels, self._rows.weights, self._n_clusters).astype(np.float64)
 
     def empty_clusters(self) -> np.ndarray:
-        return np.flatnonzero(self._weights_of(self._labels) == 0)
+        return np.flatnonzero(self._totals == 0)
 
     def farthest_rows(self, count: int) -> np.ndarray:
         squares = self._search(None, measures=True).squares
@@ -80,7 +86,8 @@ class SparsePartition:
     def update(self, rows: np.ndarray, clusters: np.ndarray) -> tuple[float, float]:
         members = self._labels.copy()
         members[rows] = clusters
-        shifts, explained = self._update_clusters(self._changes(members))
+        totals = self._weights_of(members) if len(rows) else self._totals
+        shifts, explained = self._update_clusters(self._changes(members, totals))
         inertia = self.stay() if len(rows) else self._inertia_from(explained, _LEAST_INERTIA)
         self._table = None
         *_, next_most, most = 0, *np.sort(shifts)[-2:]
@@ -95,10 +102,10 @@ class SparsePartition:
             return self.stay()
         return inertia + self._rows.zero_weight
 
-    def _changes(self, members: np.ndarray) -> Changes:
+    def _changes(self, members: np.ndarray, totals: np.ndarray) -> Changes:
         weights, old = self._rows.all_weights, self._summed
         moved = np.flatnonzero((members != old) & (weights > 0))
-        left, totals = moved[old[moved] >= 0], self._weights_of(members)
+        left = moved[old[moved] >= 0]
         wear = weights[left] * (1 + np.sqrt(self._rows.squares[left]) / self._rows.typical_length)
         self._churn += np.bincount(old[left], wear, self._n_clusters)
         afresh = self._churn > MOST_CHURN * totals
@@ -155,5 +162,5 @@ class SparsePartition:
         centers = csr_array((means.astype(dtype), terms, starts), (len(runs), self._rows.width))
         self._table, self._gaps[:] = None, 0
         self.assign()
-        explained = self._update_clusters(self._changes(self._labels))[1]
+        explained = self._update_clusters(self._changes(self._labels, self._totals))[1]
         return centers, self._labels, self._inertia_from(explained, _LEAST_FINAL_INERTIA)

@@ -3,7 +3,6 @@
 from typing import Any, Self
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from ...kernels.arrays import aligned, ceil_div
 from ...kernels.sparse.filling import count_terms, fill_table
@@ -22,7 +21,7 @@ from ...kernels.sparse.table import (
 )
 from ..interface import Lesson
 from ..workers import PerWorker
-from .matrix import SparseMatrix, new_row, zeros_by_term
+from .matrix import SparseMatrix, as_csr, new_row, zeros_by_term
 
 _POOLS = {
     N_DENSE: ("dense", "shadow"),
@@ -99,7 +98,7 @@ class TermTable:
 
     @classmethod
     def of(cls, centers: Any, learns: bool = False) -> Self:
-        rows = centers if isinstance(centers, csr_array) else csr_array(centers)
+        rows = as_csr(centers)
         source = sparse_source(rows.indptr, rows.indices, rows.data, rows.shape[1], False)
         return cls(source, 1, np.diff(rows.indptr), learns)
 

@@ -142,12 +142,15 @@ def survey_rows(
     start: int,
     stop: int,
 ) -> None:
-    """Encode rows, and add to each block's sum of x' and its sums of |x'|^2 and w |x'|^2."""
+    """Add to each block's sums of x', |x'|^2 and w |x'|^2, and encode rows if they are stored."""
     for block in range(start // BLOCK, (stop + BLOCK - 1) // BLOCK):
         plain = weighted = 0.0
         for row in range(block * BLOCK, min((block + 1) * BLOCK, stop)):
             read_row(source, row, values)
-            square = encode_row(frame, values, sketch, row if sketch.stored else 0)
+            if sketch.stored:
+                square = encode_row(frame, values, sketch, row)
+            else:
+                square = move_to_frame(frame, values)[0]
             add_scaled(column_sums[block], values, 1.0, source.width)
             plain += square
             weighted += square * weights[row] if len(weights) else square
