@@ -117,7 +117,7 @@ class Matrix:
             sketch, values = encoding.sketch(worker), self.vectors[worker]
             survey_rows(self.source, frame, sketch, weights, offsets, squares, values, start, stop)
 
-        self.workers.run(task, self.n_rows, 10 + 3 * self.row_cost, BLOCK)
+        self.workers.run(task, self.n_rows, 3 * self.row_cost, BLOCK)
         plain, weighted = squares.sum(axis=0) / self.unit / self.unit
         if not plain < LARGEST_VALUE**2 / 4:
             check_values(self.values)

@@ -31,7 +31,7 @@ class DenseLearner:
         n_clusters, width = shape = centers.shape
         self.masses = np.zeros(n_clusters)
         self._means = Means(
-            offsets=np.zeros(width),
+            offsets=np.zeros(0),
             sums=aligned(shape, np.float64),
             masses=self.masses,
             centers=aligned(shape, np.float64),
@@ -106,8 +106,10 @@ class DenseLearner:
             some, means = rows[spread_sample(len(rows), 8)], self._means
             check_values(values, rows=some)
             seeds = means.centers[spread_sample(len(means.centers), 8)]
-            means.offsets[:] = large_offsets(np.concatenate([take(source_of(values), some), seeds]))
-            means.sums[:] -= means.offsets
+            offsets = large_offsets(np.concatenate([take(source_of(values), some), seeds]))
+            if offsets.any():
+                self._means = means._replace(offsets=offsets)
+                means.sums[:] -= offsets
             self._seeks_offsets = False
 
     def _learn_filtered(self, values: np.ndarray, rows: np.ndarray, weights: np.ndarray) -> Lesson:
@@ -136,15 +138,20 @@ class DenseLearner:
             self._searching = None  # Frees the old before making the new.
             self._searching = self._new_search(values, rows)
             # Its choices go stale as centres drift, which they do ever more slowly.
-            self._renew_at = 3 * self._n_seen + 2 * len(self.masses)
+            self._renew_at = (3 if self._routes else 10) * self._n_seen + 2 * len(self.masses)
         self._means.shifts[:], self._n_seen = 0, self._n_seen + len(rows)
         return self._searching
 
     def _new_search(self, values: np.ndarray, rows: np.ndarray) -> tuple[Matrix, BatchSearch]:
         """Choose a form, and routes, on a sample and in one thread, so that they are repeatable."""
-        packed, some = PackedCenters(self._means.centers), rows[spread_sample(len(rows), 512)]
-        check_values(values, rows=some[::8])
-        frame, _ = choose_frame(take(source_of(values, self._spherical), some[::8]), are_rows=True)
+        packed, some = (
+            PackedCenters(self._means.centers),
+            rows[spread_sample(len(rows), 512 if self._routes else 128)],
+        )
+        check_values(values, rows=some[:: len(some) // 64 + 1])
+        frame, _ = choose_frame(
+            take(source_of(values, self._spherical), some[:: len(some) // 64 + 1]), are_rows=True
+        )
         sample, exact = Matrix(values, self._spherical, frame, ALONE, some), 0.0
         if not suit_lanes(packed.centers):
             packed.panels(frame, self._workers)

@@ -12,7 +12,7 @@ from .source import Source, prefetch_row, read_row
 
 
 class Means(NamedTuple):
-    offsets: F64_1D  # (width,) what is taken from each row before it is summed
+    offsets: F64_1D  # (width,) what is taken from each row before it is summed, or empty
     sums: F64_2D  # (centres, width)
     masses: F64_1D  # (centres,) A centre with no mass is replaced by the first row that it takes.
     centers: F64_2D  # (centres, width)
@@ -31,11 +31,13 @@ def _refresh(
             continue
         means.stale[cluster] = 0
         divide(mean, means.sums[cluster] if mass else means.centers[cluster], mass or 1.0, width)
-        add_scaled(mean, means.offsets, 1.0, width if mass else 0)
+        add_scaled(mean, means.offsets, 1.0, len(means.offsets) if mass else 0)
         if ball.radius < np.inf and project(mean, width, ball, scratch[1]) and mass:
             divide(means.sums[cluster], mean, 1 / mass, width)
         if not spherical or normalise(mean, width) > 0:
-            divide(means.centers[cluster], mean, 1.0, width)
+            center = means.centers[cluster]
+            for column in range(width):
+                center[column] = mean[column]
             means.shifts[cluster] = 1
 
 
@@ -89,7 +91,7 @@ def learn_batches(
             if means.masses[cluster] == 0:
                 for column in range(width):
                     means.sums[cluster, column] = 0
-            add_scaled(values, means.offsets, -1.0, width)
+            add_scaled(values, means.offsets, -1.0, len(means.offsets))
             add_scaled(means.sums[cluster], values, weights[row], width)
             means.masses[cluster] += weights[row]
             means.stale[cluster] = 1
