@@ -13,7 +13,11 @@ from ..data.interface import Learner, Lesson
 from .reseeding import Reseeder
 from .settings import MiniBatchSettings
 
-BATCH_SIZE = 1024
+_AUTO_BATCH_SIZE = 1024
+
+
+def asked_batch_size(settings: MiniBatchSettings) -> int:
+    return _AUTO_BATCH_SIZE if settings.batch_size == "auto" else int(settings.batch_size)
 
 
 class CountSchedule:
@@ -28,8 +32,7 @@ class CountSchedule:
     ) -> None:
         self._values, self._settings, self._random = values, settings, random
         self._n_rows = values.shape[0]
-        asked = BATCH_SIZE if settings.batch_size == "auto" else int(settings.batch_size)
-        self.batch_size = min(asked, self._n_rows)
+        self.batch_size = min(asked_batch_size(settings), self._n_rows)
         self.most_steps = settings.max_steps or settings.max_iter * self._n_rows // self.batch_size
         self.init_size = 3 * self.batch_size
         self.n_steps, self.converged, self.mean_square = 0, False, np.nan

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..data.checks import check_values, is_sparse, scaled_rows
 from ..data.interface import Learner
-from .counts import BATCH_SIZE
+from .counts import asked_batch_size
 from .minibatch import new_learner, sampled_seeds
 from .reseeding import Reseeder, replace_centers
 from .settings import MiniBatchSettings, generator_for
@@ -61,7 +61,7 @@ class Increments:
                 _stacked([part for part, _ in held]),
                 np.concatenate([part for _, part in held]),
             )
-            size = BATCH_SIZE if settings.batch_size == "auto" else int(settings.batch_size)
+            size = asked_batch_size(settings)
             counting = dataclasses.replace(settings, schedule="count", n_passes="auto")
             seeds = sampled_seeds(values, weights, 3 * size, counting, self._random)
             self.learner = new_learner(values, seeds, settings)
@@ -83,8 +83,10 @@ def _purpose(values: Any, settings: MiniBatchSettings) -> tuple[Any, ...]:
 
 
 def _stacked(parts: list[Any]) -> Any:
-    if len(parts) == 1 or not any(map(is_sparse, parts)):
-        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+    if len(parts) == 1:
+        return parts[0]
+    if not any(map(is_sparse, parts)):
+        return np.concatenate(parts)
     from scipy import sparse
 
     return sparse.vstack([sparse.csr_array(part) for part in parts], "csr")

@@ -144,14 +144,11 @@ class DenseLearner:
 
     def _new_search(self, values: np.ndarray, rows: np.ndarray) -> tuple[Matrix, BatchSearch]:
         """Choose a form, and routes, on a sample and in one thread, so that they are repeatable."""
-        packed, some = (
-            PackedCenters(self._means.centers),
-            rows[spread_sample(len(rows), 512 if self._routes else 128)],
-        )
-        check_values(values, rows=some[:: len(some) // 64 + 1])
-        frame, _ = choose_frame(
-            take(source_of(values, self._spherical), some[:: len(some) // 64 + 1]), are_rows=True
-        )
+        packed = PackedCenters(self._means.centers)
+        some = rows[spread_sample(len(rows), 512 if self._routes else 128)]
+        few = some[:: len(some) // 64 + 1]
+        check_values(values, rows=few)
+        frame, _ = choose_frame(take(source_of(values, self._spherical), few), are_rows=True)
         sample, exact = Matrix(values, self._spherical, frame, ALONE, some), 0.0
         if not suit_lanes(packed.centers):
             packed.panels(frame, self._workers)
