@@ -195,7 +195,8 @@ def test_bound_table_is_far_below_rows_times_clusters():
 def test_extra_memory(dtype, width, order):
     X = np.asarray(sample("bytes", 200_000, width) // 2, dtype, order=order)
     model = KMeans(200, max_iter=3, random_state=0, memory_limit="2MB", n_threads=2)
-    assert extra_memory(model, X) < 2 * X.size + 64 * len(X) + 2e6
+    reserve = 32_768 * X[0].nbytes  # The rows on which k-means++ judges its trials.
+    assert extra_memory(model, X) < 2 * X.size + 64 * len(X) + reserve + 2e6
 
 
 @pytest.mark.parametrize("init", ["k-means++", "k-means||"])

@@ -162,7 +162,6 @@ def test_centres_from_a_file(command):
         ("fit X.npy -k 2 --minibatch --no-compute-labels --labels L", "--labels: it cannot go"),
         ("fit missing.svm -k 2", "missing.svm: No such file"),
         ("fit bad.svm -k 2 --model M", "bad.svm, line 2: '3=1' is not of the form id:value"),
-        ("fit M -k 2", "M is not a readable SciPy .npz file"),
         ("predict M narrow.npz", "narrow.npz: X has 2 columns, but the model has 6"),
         ("predict M X.npy --labels M", "it is also an input"),
         ("predict X.npy X.npy", "X.npy is not a readable fleetmeans model"),

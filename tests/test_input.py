@@ -115,7 +115,7 @@ def test_bad_values_are_located(metric, width, k, dtype, value, fault):
         with pytest.raises(ValueError, match=f"{fault} at row 2345, column 2"):
             method(X)
         with pytest.raises(ValueError, match=f"{fault} at row 0, column 2"):
-            method(X[2345:2346])
+            method(X[2345 : 2345 + (k if method == model.fit else 1)])
     assert model.cluster_centers_ is centers
 
 

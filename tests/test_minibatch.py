@@ -12,6 +12,7 @@ from sklearn.exceptions import NotFittedError
 
 import fleetmeans
 from fleetmeans import KMeans, MiniBatchKMeans, project_l1
+from fleetmeans.algorithms.draws import own_stream
 
 DOCUMENTS = documents(1500, 300)[0]
 
@@ -52,7 +53,7 @@ def test_count_schedule_is_the_papers(form, k, size, steps, radius, metric):
         k, init=start(k), schedule="count", batch_size=size, max_steps=steps, reassignment_ratio=0,
         l1_radius=radius, metric=metric, random_state=0,
     ).fit(form(DOCUMENTS))  # fmt: skip
-    drawn = np.random.default_rng(0).integers(1500, size=(steps, size))
+    drawn = own_stream(np.random.default_rng(0)).integers(1500, size=(steps, size))
     expected = sculley(DOCUMENTS.toarray()[drawn], start(k), radius, metric == "cosine")
     np.testing.assert_allclose(model.cluster_centers_, expected, atol=1e-10)
     np.testing.assert_array_equal(model.labels_, model.predict(form(DOCUMENTS)))
@@ -229,7 +230,7 @@ def test_only_drawn_rows_are_read_and_those_are_checked(form, size):
         compute_labels=False,
         random_state=0,
     )
-    drawn = np.random.default_rng(0).integers(len(X), size=(2, size))
+    drawn = own_stream(np.random.default_rng(0)).integers(len(X), size=(2, size))
     X[np.setdiff1d(np.arange(len(X)), drawn)] = np.nan
     X[:60] = np.nan_to_num(X[:60], nan=1)
     assert not hasattr(model.set_params(reassignment_ratio=0).fit(form(X)), "labels_")

@@ -72,7 +72,7 @@ def rewritten(path, header=None, **changes):
         ({"header": {"estimator": "Other"}}, "cannot use.*Other"),
         ({"header": {"parameters": {"metric": "l7"}}}, "metric"),
         ({"attributes.cluster_centers_": np.array([[np.nan]])}, "finite"),
-        ({"attributes.cluster_centers_": np.array([[print]])}, "allow_pickle"),
+        ({"attributes.cluster_centers_": np.array([[print]])}, "pickled objects"),
     ],
 )
 def test_bad_content(tmp_path, changes, message):

@@ -12,7 +12,15 @@ import pytest
 import fleetmeans
 
 PACKAGE, ROOT = Path(fleetmeans.__file__).parent, Path(__file__).parent.parent
-LAYERS = {"cli": 5, "estimators": 4, "algorithms": 3, "data": 2, "io": 1, "kernels": 1}
+LAYERS = {
+    "cli": 6,
+    "analysis": 5,
+    "estimators": 4,
+    "algorithms": 3,
+    "data": 2,
+    "io": 1,
+    "kernels": 1,
+}
 
 
 def test_imports_point_down():

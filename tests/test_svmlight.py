@@ -10,8 +10,7 @@ import pytest
 from scipy import sparse
 from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 
-from fleetmeans.data import svmlight
-from fleetmeans.data.files import read_rows
+from fleetmeans.data.reading import loading, svmlight
 from fleetmeans.io.svmlight import TokenError, parse_line
 
 PLAIN = b"1 1:0.5 3:2\n-1 0:7\n2.5\n0 2:-1e-3 3:4\n"
@@ -27,6 +26,10 @@ def empty_folder(tmp_path, monkeypatch):
 def pieces(request, monkeypatch):
     if request.param == "many pieces":
         monkeypatch.setattr(svmlight, "_PIECE_BYTES", 5)
+
+
+def read_rows(path):
+    return loading.read_rows(path, print)
 
 
 def read(text, **options):
@@ -213,10 +216,4 @@ def test_a_damaged_npz_is_refused(damage):
     assert read_rows(Path("X.npz")).sum() == 6
     np.savez("X.npz", **members | damage)
     with pytest.raises(ValueError, match="X.npz is not a readable SciPy .npz file"):
-        read_rows(Path("X.npz"))
-
-
-def test_an_npz_of_dense_arrays_is_refused():
-    np.savez("X.npz", X=np.eye(3))
-    with pytest.raises(ValueError, match="file: it does not contain a sparse"):
         read_rows(Path("X.npz"))

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
 __all__ = [
+    "Dataset",
     "KMeans",
     "MiniBatchKMeans",
     "fit_many",
@@ -16,6 +17,7 @@ __all__ = [
 
 if TYPE_CHECKING:
     from .estimators import (
+        Dataset,
         KMeans,
         MiniBatchKMeans,
         fit_many,

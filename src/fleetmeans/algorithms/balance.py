@@ -11,18 +11,28 @@ from typing import Any
 import numpy as np
 
 from ..data.factory import learner_for, nearest_of
+from ..data.memory import ALWAYS_FREE
 from ..data.offsets import nearest_with_offsets
-from ..data.weights import total_inertia
+from ..data.parts.parts import Parts
+from ..data.weights import sizes_of, total_inertia
 from ..kernels.choices import choose_by_price
 from .result import Clustering
 from .settings import Settings
 
 _CANDIDATES, _MOST_ITERATIONS, _SWEEPS = 5, 20, 12
 _LEAST_PROGRESS, _PATIENCE = 1e-3, 3
+_BYTES_A_ROW = 320
 
 
-def check_cap(n_rows: int, settings: Settings) -> None:
-    cap, n_clusters = settings.max_cluster_size, settings.n_clusters
+def check_balance(parts: Parts, settings: Settings) -> None:
+    """Raise, before any training, if the sizes cannot be met."""
+    cap, n_clusters, n_rows = settings.max_cluster_size, settings.n_clusters, len(parts)
+    needed = _BYTES_A_ROW * n_rows + (0 if parts.whole else 2 * parts.extent.nbytes)
+    if (cap or settings.balance) and needed > ALWAYS_FREE and not parts.budget.allows(needed):
+        raise ValueError(
+            f"Balancing holds all rows and their candidates in one process, which takes about "
+            f"{needed / 1e9:.1f} GB here. Raise memory_limit, or leave the sizes free."
+        )
     if cap is not None and int(cap) * n_clusters < n_rows:
         raise ValueError(
             f"max_cluster_size={cap} cannot be met: {n_clusters} clusters would hold only "
@@ -30,16 +40,15 @@ def check_cap(n_rows: int, settings: Settings) -> None:
         )
 
 
-def balanced(
-    values: Any, weights: np.ndarray | None, result: Clustering, settings: Settings
-) -> Clustering:
-    cap = settings.max_cluster_size or values.shape[0]
+def balanced(parts: Parts, result: Clustering, settings: Settings) -> Clustering:
+    cap = settings.max_cluster_size or len(parts)
     if not settings.balance and result.sizes is not None and result.sizes.max() <= cap:
         return result
+    values, weights, _ = parts.gathered()
     market = _Market(values, settings, cap)
     radius, epsilon = getattr(settings, "l1_radius", None), getattr(settings, "l1_epsilon", 0.0)
     learner = learner_for(
-        values, result.centers, settings.metric, radius, epsilon, settings.n_threads
+        parts.is_sparse, result.centers, settings.metric, radius, epsilon, settings.n_threads
     )
     centers, least, n_idle = result.centers, np.inf, 0
     for _ in range(min(_MOST_ITERATIONS, settings.max_iter) + 1):
@@ -47,7 +56,12 @@ def balanced(
         inertia = total_inertia(squares, weights)
         objective = inertia + penalty * (1 if weights is None else weights.mean())
         if objective < least:
-            result = dataclasses.replace(result, centers=centers, labels=labels, inertia=inertia)
+            found: dict[str, Any] = {
+                "labels": labels,
+                "sizes": sizes_of(labels, settings.n_clusters),
+                "squares": squares,
+            }
+            result = dataclasses.replace(result, centers=centers, inertia=inertia, **found)
         n_idle = 0 if objective < least * (1 - _LEAST_PROGRESS) else n_idle + 1
         if n_idle == _PATIENCE:
             break

@@ -3,13 +3,14 @@
 The paper's v[c] is a centre's mass. When to reseed and to stop follows scikit-learn.
 """
 
-from typing import Any
-
 import numpy as np
 
 from ..data.checks import is_sparse
 from ..data.factory import rows_for
 from ..data.interface import Learner, Lesson
+from ..data.parts.parts import Parts
+from .draws import IndependentDraws
+from .feed import Feed
 from .reseeding import Reseeder
 from .settings import MiniBatchSettings
 
@@ -25,31 +26,30 @@ class CountSchedule:
 
     def __init__(
         self,
-        values: Any,
-        weights: np.ndarray | None,
+        parts: Parts,
         settings: MiniBatchSettings,
         random: np.random.Generator,
     ) -> None:
-        self._values, self._settings, self._random = values, settings, random
-        self._n_rows = values.shape[0]
+        self._parts, self._settings, self._n_rows = parts, settings, len(parts)
         self.batch_size = min(asked_batch_size(settings), self._n_rows)
         self.most_steps = settings.max_steps or settings.max_iter * self._n_rows // self.batch_size
         self.init_size = 3 * self.batch_size
         self.n_steps, self.converged, self.mean_square = 0, False, np.nan
-        self._running_weight = None if weights is None else weights.cumsum()
+        most = self.most_steps * self.batch_size
+        expected = most if settings.max_steps else 32 * self.batch_size
+        self._feed = Feed(parts, IndependentDraws(parts, random), most, expected)
         self._reseeder = Reseeder(random)
         self._least, self._n_no_better = np.inf, 0
         self._tolerance = 0.0
         if settings.tol and not settings.max_steps:
-            rows = rows_for(values, None, settings.metric, settings.n_threads)
-            self._tolerance = settings.tol * rows.mean_variance()
+            self._tolerance = settings.tol * rows_for(parts, settings.metric).mean_variance()
 
     def advance(self, learner: Learner) -> None:
         """Take as many steps as the learner likes to take at once."""
         count = min(learner.steps_at_once(self.batch_size), self.most_steps - self.n_steps)
-        batches, clusters = self._draw((count, self.batch_size)), np.arange(len(learner.masses))
+        clusters = np.arange(len(learner.masses))
         before = learner.centers(clusters) if self._tolerance else None
-        lesson = learner.learn(self._values, batches, np.ones(batches.size))
+        lesson, rows, _ = self._feed.teach(learner, np.ones(count), self.batch_size)
         self._watch_inertia(lesson, count)
         if before is not None and self.n_steps > 1:
             shift = learner.centers(clusters) - before
@@ -58,16 +58,10 @@ class CountSchedule:
             )
         if not self.converged and self.n_steps < self.most_steps:
             ratio = self._settings.reassignment_ratio
-            self._reseeder.after(learner, ratio, self._values, batches.ravel(), lesson.labels)
+            self._reseeder.after(learner, ratio, self._parts, rows, lesson.labels)
 
     def final_masses(self, learner: Learner) -> np.ndarray:
         return learner.masses.copy()
-
-    def _draw(self, shape: tuple[int, int]) -> np.ndarray:
-        if self._running_weight is None:
-            return self._random.integers(self._n_rows, size=shape)
-        targets = (1 - self._random.random(shape)) * self._running_weight[-1]
-        return self._running_weight.searchsorted(targets)
 
     def _watch_inertia(self, lesson: Lesson, count: int) -> None:
         """Stop when a moving average of the batches' inertia has not fallen for some steps."""

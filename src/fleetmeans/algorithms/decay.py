@@ -6,11 +6,13 @@ touches only the centres that its rows reach. The laws for batch size and step a
 """
 
 import math
-from typing import Any
 
 import numpy as np
 
 from ..data.interface import Learner
+from ..data.parts.parts import Parts
+from .draws import ShuffledDraws, total_weight
+from .feed import Feed
 from .relocation import Relocator
 from .reseeding import means_of, replace_centers
 from .settings import MiniBatchSettings
@@ -27,35 +29,24 @@ def _rows_to_read(n_rows: int, n_clusters: int) -> float:
     return min(max(3 * n_rows, min(20 * n_rows, 30_000)), max(4000 * n_clusters, 500_000))
 
 
-def _light_copies(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Rows and weights of at most 1. A heavy row is listed many times, so it is met often."""
-    shares = weights / (4 * weights.sum() / np.count_nonzero(weights))
-    counts = np.ceil(shares).astype(np.int64)
-    rows = np.arange(len(weights)).repeat(counts)
-    return rows, shares[rows] / counts[rows]
-
-
 class DecaySchedule:
     name = "decay"
 
     def __init__(
         self,
-        values: Any,
-        weights: np.ndarray | None,
+        parts: Parts,
         settings: MiniBatchSettings,
         random: np.random.Generator,
     ) -> None:
-        self._values, self._random, n_clusters = values, random, settings.n_clusters
-        self._total_weight = values.shape[0] if weights is None else float(weights.sum())
-        self._copies = None if weights is None else _light_copies(weights)
-        self._n_rows = n_rows = values.shape[0] if self._copies is None else len(self._copies[0])
+        self._parts, draws, n_clusters = parts, ShuffledDraws(parts, random), settings.n_clusters
+        self._total_weight, n_rows = total_weight(parts), draws.n_listed
         total = (
             _rows_to_read(n_rows, n_clusters)
             if settings.n_passes == "auto"
             else float(settings.n_passes) * n_rows
         )
-        self._is_cut_short = bool(settings.max_steps) or total > settings.max_iter * values.shape[0]
-        total = min(total, settings.max_iter * values.shape[0])
+        self._is_cut_short = bool(settings.max_steps) or total > settings.max_iter * len(parts)
+        total = min(total, settings.max_iter * len(parts))
         if settings.max_steps and settings.batch_size != "auto":
             total = settings.max_steps * min(int(settings.batch_size), n_rows)
         distinct = min(n_rows, total / 2)
@@ -73,8 +64,7 @@ class DecaySchedule:
         self._step_range = [
             -math.expm1(-min(self.batch_size / window, 3)) for window in (first_window, last_window)
         ]
-        self._reads_little = self.most_steps * self.batch_size < n_rows / 4
-        self._waiting = np.empty(0, np.int64)
+        self._feed = Feed(parts, draws, *[self.most_steps * self.batch_size] * 2)
         self._gain = 1.0
         self._relocates = settings.reassignment_ratio > 0 and n_clusters > 1
         self._relocator = Relocator(n_clusters)
@@ -87,19 +77,15 @@ class DecaySchedule:
         )
         if self._gain > _MOST_GAIN:
             self._scale_back(learner)
-        (first, last), rows = self._step_range, self._draw(count)
+        first, last = self._step_range
         done = (self.n_steps + np.arange(count)) / self.most_steps
         gains = self._gain / np.cumprod(1 - last - (first - last) * (1 + np.cos(np.pi * done)) / 2)
-        weights = gains.repeat(self.batch_size)
-        if self._copies is not None:
-            weights *= self._copies[1][rows.ravel()]
-            rows = self._copies[0][rows]
-        lesson = learner.learn(self._values, rows, weights)
+        lesson, rows, weights = self._feed.teach(learner, gains, self.batch_size)
         self._gain, self.n_steps = float(gains[-1]), self.n_steps + count
         self.converged = self.n_steps == self.most_steps and not self._is_cut_short
-        self.mean_square = self._relocator.observe(lesson, rows.ravel(), weights)
+        self.mean_square = self._relocator.observe(lesson, rows, weights)
         if self._relocates and count == until_relocation and done[-1] < _RELOCATING_SHARE:
-            self._relocator.relocate(learner, self._values)
+            self._relocator.relocate(learner, self._parts)
 
     def final_masses(self, learner: Learner) -> np.ndarray:
         return learner.masses * (self._total_weight / (learner.masses.sum() or 1))
@@ -110,16 +96,3 @@ class DecaySchedule:
         replace_centers(learner, heavy, means_of(learner, heavy), masses, are_means=True)
         self._relocator.scale(1 / self._gain)
         self._gain = 1.0
-
-    def _draw(self, count: int) -> np.ndarray:
-        """Batches from shuffled passes, so that the rows' stored order does not matter."""
-        size = count * self.batch_size
-        if self._reads_little:
-            drawn = self._random.integers(self._n_rows, size=size)
-        else:
-            while len(self._waiting) < size:
-                self._waiting = np.concatenate(
-                    [self._waiting, self._random.permutation(self._n_rows)]
-                )
-            drawn, self._waiting = self._waiting[:size], self._waiting[size:]
-        return drawn.reshape(count, self.batch_size)

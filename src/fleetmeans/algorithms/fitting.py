@@ -1,82 +1,117 @@
 """A whole fit: sampling if asked for, one of the two drivers, and balancing if asked for."""
 
+import contextlib
 import dataclasses
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from ..data.checks import as_matrix, check_values
-from ..data.factory import nearest_of, rows_for
-from ..data.weights import as_weights, has_direction, set_aside, total_inertia
-from .balance import balanced, check_cap
+from ..data.checks import as_matrix
+from ..data.memory import Budget
+from ..data.parts.blocks import Batch, widened
+from ..data.parts.labelling import Labelling
+from ..data.parts.parts import Parts
+from ..data.parts.spool import Spool, parts_of_array
+from ..data.reading.loading import loaded
+from ..data.reading.reader import Reader
+from ..data.weights import as_weights, check_some_weight
+from ..data.workers import Workers
+from ..io.errors import naming_file
+from .balance import balanced, check_balance
+from .checkpoint import NO_CHECKPOINT, Checkpoint, FileCheckpoint
+from .draws import total_weight, weighted_sample
 from .lloyd import cluster
 from .minibatch import cluster_in_batches
 from .progress import SILENT, Progress
 from .result import Clustering
-from .settings import ExactSettings, MiniBatchSettings, generator_for
+from .settings import (
+    ExactSettings,
+    MiniBatchSettings,
+    Settings,
+    bytes_in,
+    check_enough_rows,
+    generator_for,
+)
 
 
-def fit_rows(
-    X: Any,
-    sample_weight: Any,
-    settings: ExactSettings | MiniBatchSettings,
-    progress: Progress = SILENT,
-) -> Clustering:
+def budget_for(settings: Settings) -> Budget:
+    keeps_bounds = isinstance(settings, ExactSettings)
+    return Budget(
+        bytes_in(settings.memory_limit), settings.scratch_dir, settings.n_clusters * keeps_bounds
+    )
+
+
+def parts_of(X: Any, sample_weight: Any, settings: Settings) -> Parts:
+    """An array or a sparse matrix, ready for `fit_parts`."""
     values = as_matrix(X)
-    weights = as_weights(sample_weight, values.shape[0])
-    check_cap(values.shape[0], settings)
+    batch = Batch(values, as_weights(sample_weight, values.shape[0]))
+    return parts_of_array(batch, budget_for(settings), Workers(settings.n_threads))
+
+
+def fit_parts(
+    parts: Parts, settings: ExactSettings | MiniBatchSettings, progress: Progress = SILENT
+) -> Clustering:
+    """A checkpoint is left for the caller to remove, once the result is safe."""
+    check_enough_rows(len(parts), settings.n_clusters)
+    check_balance(parts, settings)
+    checkpoint = NO_CHECKPOINT
+    if settings.checkpoint is not None:
+        checkpoint = FileCheckpoint(parts, settings)
+        settings = dataclasses.replace(settings, random_state=checkpoint.seed)
     if settings.max_rows_per_cluster is None:
-        result = _train(values, weights, settings, progress)
+        result = _train(parts, settings, progress, checkpoint)
     else:
-        result = _train_on_sample(values, weights, settings, progress)
+        result = _train_on_sample(parts, settings, progress, checkpoint)
     if settings.balance or settings.max_cluster_size is not None:
-        result = balanced(values, weights, result, settings)
+        result = balanced(parts, result, settings)
     return result
 
 
-def _train(
-    values: Any, weights: np.ndarray | None, settings: Any, progress: Progress
-) -> Clustering:
-    if isinstance(settings, MiniBatchSettings):
-        return cluster_in_batches(values, weights, settings, progress)
-    return cluster(
-        rows_for(values, weights, settings.metric, settings.n_threads), settings, progress
-    )
+@contextlib.contextmanager
+def fit_dataset(
+    reader: Reader, sample_weight: Any, settings: Any, progress: Progress = SILENT
+) -> Iterator[tuple[Parts, Clustering]]:
+    """Read and fit. The parts can be visited again until the context ends."""
+    first = as_matrix(settings.init, "init") if settings.has_fixed_start else None
+    least_width = 0 if first is None else first.shape[1]
+    with loaded(reader, sample_weight, settings.scheduler, least_width) as parts:
+        if first is not None and not reader.states_width:
+            settings = dataclasses.replace(settings, init=widened(first, parts.shape[1]))
+        with naming_file(reader.name if reader.files else None):
+            if reader.dataset.weight_column is not None:
+                check_some_weight(total_weight(parts))
+            result = fit_parts(parts, settings, progress)
+        yield parts, result
+
+
+def _train(parts: Parts, settings: Any, progress: Progress, checkpoint: Checkpoint) -> Clustering:
+    driver = cluster_in_batches if isinstance(settings, MiniBatchSettings) else cluster
+    return driver(parts, settings, progress, checkpoint)
 
 
 def _train_on_sample(
-    values: Any, weights: np.ndarray | None, settings: Any, progress: Progress
+    parts: Parts, settings: Any, progress: Progress, checkpoint: Checkpoint
 ) -> Clustering:
     """Labels and inertia are still of every row."""
-    n_rows, size = values.shape[0], settings.n_clusters * settings.max_rows_per_cluster
-    usable = weights
-    if settings.metric == "cosine":
-        parts = np.array_split(np.arange(n_rows), n_rows // 4096 + 1)
-        zero_rows = np.concatenate([part[~has_direction(values, part)] for part in parts])
-        usable = set_aside(zero_rows, weights, n_rows)[0]
-    if size >= (n_rows if usable is None else np.count_nonzero(usable)):
-        return _train(values, weights, settings, progress)
     random = generator_for(settings.random_state)
-    chosen, stand_for = _sample(n_rows, usable, size, random)
-    check_values(values, rows=chosen)
+    size = settings.n_clusters * settings.max_rows_per_cluster
+    sample = weighted_sample(parts, settings.metric, size, random)
+    if sample is None:
+        return _train(parts, settings, progress, checkpoint)
+    chosen = Spool(parts.budget).extend(_taken(parts, sample[0])).parts(sample[1], parts.workers)
     result = _train(
-        values[chosen], stand_for, dataclasses.replace(settings, random_state=random), progress
+        chosen, dataclasses.replace(settings, random_state=random), progress, checkpoint
     )
     if result.labels is None:
         return result
-    labels, squares = nearest_of(values, result.centers, settings.metric, settings.n_threads)
-    return dataclasses.replace(
-        result, labels=labels[:, 0], inertia=total_inertia(squares[:, 0], weights)
-    )
+    del chosen
+    labelling = Labelling(parts, result.centers, settings.metric)
+    inertia, sizes, *_ = labelling.census()
+    return dataclasses.replace(result, labels=labelling.labels(), inertia=inertia, sizes=sizes)
 
 
-def _sample(
-    n_rows: int, weights: np.ndarray | None, size: int, random: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
-    """Distinct rows, and the weight that each stands for. Heavy rows are always among them."""
-    if weights is None:
-        return np.sort(random.choice(n_rows, size, replace=False)), np.full(size, n_rows / size)
-    priorities = weights / (1 - random.random(n_rows))
-    ranked = np.argpartition(-priorities, size)
-    chosen = np.sort(ranked[:size])
-    return chosen, np.maximum(weights[chosen], priorities[ranked[size]])
+def _taken(parts: Parts, rows: np.ndarray) -> Iterator[Batch]:
+    for start in range(0, len(rows), parts.rows_at_once):
+        values = parts.take(rows[start : start + parts.rows_at_once]).values
+        yield Batch(values)

@@ -7,6 +7,9 @@ import numpy as np
 
 from ..data.checks import check_values, is_sparse, scaled_rows
 from ..data.interface import Learner
+from ..data.parts.blocks import Batch, joined
+from ..data.parts.local import in_memory
+from ..data.workers import Workers
 from .counts import asked_batch_size
 from .minibatch import new_learner, sampled_seeds
 from .reseeding import Reseeder, replace_centers
@@ -19,7 +22,7 @@ class Increments:
     def __init__(self, random_state: Any) -> None:
         self._random = generator_for(random_state)
         self._reseeder = Reseeder(self._random)
-        self._held: list[tuple[Any, np.ndarray]] = []
+        self._held: list[Batch] = []
         self.learner: Learner | None = None
         self._made_for: tuple[Any, ...] = ()
 
@@ -38,7 +41,7 @@ class Increments:
         settings: MiniBatchSettings,
     ) -> None:
         self.learner, self._made_for = (
-            new_learner(values, centers, settings),
+            new_learner(is_sparse(values), centers, settings),
             _purpose(values, settings),
         )
         if len(heavy := np.flatnonzero(masses)):
@@ -52,19 +55,17 @@ class Increments:
         check_values(values)
         weights = np.ones(values.shape[0]) if weights is None else weights
         if self.learner is None:
-            held = [*self._held, (values, weights)]
-            n_weighted = sum(np.count_nonzero(part) for _, part in held)
+            held = [*self._held, Batch(values, weights)]
+            n_weighted = sum(np.count_nonzero(np.asarray(batch.weights)) for batch in held)
             if n_weighted < settings.n_clusters and not settings.has_fixed_start:
-                self._held.append((values.copy(), weights))
+                self._held.append(Batch(values.copy(), weights))
                 return None
-            values, weights = (
-                _stacked([part for part, _ in held]),
-                np.concatenate([part for _, part in held]),
-            )
+            parts = in_memory(batch := joined(held), Workers(settings.n_threads))
+            values, weights = batch.values, np.asarray(batch.weights)
             size = asked_batch_size(settings)
             counting = dataclasses.replace(settings, schedule="count", n_passes="auto")
-            seeds = sampled_seeds(values, weights, 3 * size, counting, self._random)
-            self.learner = new_learner(values, seeds, settings)
+            seeds = sampled_seeds(parts, 3 * size, counting, self._random)
+            self.learner = new_learner(is_sparse(values), seeds, settings)
             self._held, self._made_for = [], _purpose(values, settings)
         rows = np.arange(len(weights))
         labels = np.where(weights > 0, self.learner.learn(values, rows[None], weights).labels, -1)
@@ -80,13 +81,3 @@ def _purpose(values: Any, settings: MiniBatchSettings) -> tuple[Any, ...]:
         settings.l1_epsilon,
         settings.n_threads,
     )
-
-
-def _stacked(parts: list[Any]) -> Any:
-    if len(parts) == 1:
-        return parts[0]
-    if not any(map(is_sparse, parts)):
-        return np.concatenate(parts)
-    from scipy import sparse
-
-    return sparse.vstack([sparse.csr_array(part) for part in parts], "csr")

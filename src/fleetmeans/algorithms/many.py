@@ -7,9 +7,9 @@ import numpy as np
 
 from ..data.checks import as_dense
 from ..data.workers import Workers
-from .fitting import fit_rows
+from .fitting import fit_parts, parts_of
 from .result import Clustering
-from .settings import ExactSettings, MiniBatchSettings, generator_for
+from .settings import ExactSettings, InvalidParameterError, MiniBatchSettings, generator_for
 
 # A problem with more distance terms in a pass has all threads to itself, and can be interrupted.
 _LARGEST_SHARED = 1 << 28
@@ -23,6 +23,9 @@ class Fits(NamedTuple):
 
 def fit_problems(X: Any, settings: ExactSettings | MiniBatchSettings) -> tuple[Fits, list[str]]:
     """The fits, and what to warn of."""
+    for name in ("checkpoint", "scheduler"):
+        if getattr(settings, name) is not None:
+            raise InvalidParameterError(name, "is for one large problem, and not for many.")
     problems = np.asanyarray(X)
     if problems.ndim != 3 or len(problems) == 0:
         raise ValueError(
@@ -44,7 +47,7 @@ def fit_problems(X: Any, settings: ExactSettings | MiniBatchSettings) -> tuple[F
             n_threads=1 if is_shared else settings.n_threads,
         )
         try:
-            return fit_rows(problems[number], None, own)
+            return fit_parts(parts_of(problems[number], None, own), own)
         except ValueError as error:
             raise ValueError(f"Problem {number}: {error}") from error
 

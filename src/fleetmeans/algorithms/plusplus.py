@@ -7,12 +7,19 @@ when it was drawn. That is rejection sampling, so each step's trials have the pa
 """
 
 import math
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from ..data.interface import Rows
+from ..data.interface import HeldRows, SeedDistances
+from ..data.parts.blocks import Batch
+from ..data.parts.local import in_memory
 from .progress import SILENT, Progress
 from .random_rows import fill_up
+
+
+def usual_trials(count: int) -> int:
+    return 2 + int(math.log(count))
 
 
 def _pool_size(n_seeds: int, n_missing: int, n_trials: int, most: int) -> int:
@@ -23,31 +30,47 @@ def _pool_size(n_seeds: int, n_missing: int, n_trials: int, most: int) -> int:
     return max(min(-(-steps * n_trials // 32) * 32, most), n_trials)
 
 
+def further_seeds(
+    distances: SeedDistances,
+    draw: Callable[[np.ndarray], np.ndarray | None],
+    n_seeds: int,
+    count: int,
+    random: np.random.Generator,
+    progress: Progress,
+) -> Iterator[int]:
+    """Seeds until there are `count`, or until `draw`, which is as `distances.draw`, gives None."""
+    n_trials = distances.n_trials
+    while n_seeds < count:
+        progress.seeded(n_seeds, count)
+        size = _pool_size(n_seeds, count - n_seeds, n_trials, distances.largest_pool)
+        uniforms, chances = random.random((2, size))
+        pool = draw(uniforms)
+        if pool is None:
+            return
+        thresholds = chances * distances.squares[pool]
+        distances.offer(pool)
+        trials = list(range(n_trials))
+        while len(trials) == n_trials and n_seeds < count:
+            yield int(pool[distances.add_best(trials)])
+            used, n_seeds = trials[-1] + 1, n_seeds + 1
+            accepted = (distances.squares[pool[used:]] > thresholds[used:]).nonzero()[0]
+            trials = (accepted[:n_trials] + used).tolist()
+
+
 def plusplus_rows(
-    rows: Rows,
+    rows: HeldRows,
     count: int,
     random: np.random.Generator,
     progress: Progress = SILENT,
     n_trials: int | None = None,
 ) -> np.ndarray:
-    distances = rows.seed_distances(n_trials or 2 + int(math.log(count)), n_trials is not None)
-    n_trials, first = distances.n_trials, distances.draw(random.random(distances.n_first_trials))
-    if first is None:
-        return fill_up(rows, np.empty(0, np.int64), count, random)
-    seeds = [distances.start(first)]
-    while len(seeds) < count:
-        progress.seeded(len(seeds), count)
-        size = _pool_size(len(seeds), count - len(seeds), n_trials, distances.largest_pool)
-        uniforms, chances = random.random((2, size))
-        pool = distances.draw(uniforms)
-        if pool is None:  # Every row lies on a seed.
-            return fill_up(rows, np.array(seeds), count, random)
-        thresholds = chances * distances.squares[pool]
-        distances.offer(pool)
-        trials = list(range(n_trials))
-        while len(trials) == n_trials and len(seeds) < count:
-            seeds.append(int(pool[distances.add_best(trials)]))
-            used = trials[-1] + 1
-            accepted = (distances.squares[pool[used:]] > thresholds[used:]).nonzero()[0]
-            trials = (accepted[:n_trials] + used).tolist()
-    return np.array(seeds)
+    distances = rows.seed_distances(n_trials or usual_trials(count), n_trials is not None)
+    first, seeds = distances.draw(random.random(distances.n_first_trials)), []
+    if first is not None:
+        seeds.append(distances.start(first))
+        seeds += further_seeds(distances, distances.draw, 1, count, random, progress)
+    if len(seeds) == count:
+        return np.array(seeds)
+    parts = in_memory(Batch(rows.values, rows.weights), rows.workers)  # Every row lies on a seed.
+    metric = "cosine" if rows.spherical else "euclidean"
+    return fill_up(parts, metric, np.array(seeds, np.int64), count, random)

@@ -50,14 +50,13 @@ class Reseeder:
             return
         lightest = masses.argsort(kind="stable")
         starved, chosen = lightest[:count], self._random.choice(usable, count, replace=False)
-        if not is_sparse(values):
+        taken = values[rows[chosen]]
+        if not is_sparse(taken):
             # With the least mass that is left, a centre is not at once reseeded again.
-            replace_centers(
-                learner, starved, values[rows[chosen]], masses[lightest[[count] * count]]
-            )
+            replace_centers(learner, starved, taken, masses[lightest[[count] * count]])
             return
         # A lone document is farther from every other than any mean is, so it would starve again.
-        chosen = chosen[~np.isin(labels[chosen], starved)]
-        hosts, first = np.unique(labels[chosen].astype(np.int64), return_index=True)
+        fed = np.flatnonzero(~np.isin(labels[chosen], starved))
+        hosts, first = np.unique(labels[chosen[fed]].astype(np.int64), return_index=True)
         if len(hosts):
-            split_centers(learner, hosts, starved[: len(hosts)], values[rows[chosen[first]]])
+            split_centers(learner, hosts, starved[: len(hosts)], taken[fed[first]])

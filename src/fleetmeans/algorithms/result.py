@@ -1,30 +1,31 @@
 """What a fit returns."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
+
+_SAVED = "centers", "inertia", "n_iter", "converged", "details"
 
 
 @dataclass
 class Clustering:
     centers: Any  # an array, or a CSR array for sparse rows and for an L1 radius
-    labels: np.ndarray | None  # None if they were not wanted
+    labels: Any  # an array, perhaps in a scratch file or on Dask's workers; None if not wanted
+    sizes: np.ndarray | None
     inertia: float
     n_iter: int
     converged: bool
     details: dict[str, Any]  # the fitted attributes that only one estimator has
+    squares: np.ndarray | None = None  # to each row's centre, where that may not be the nearest
 
-    @cached_property
-    def sizes(self) -> np.ndarray | None:
-        if self.labels is None:
-            return None
-        sizes = np.zeros(self.centers.shape[0], np.int64)
-        for start in range(0, len(self.labels), 1 << 16):  # bincount widens what it is given.
-            part = np.bincount(self.labels[start : start + (1 << 16)])
-            sizes[: len(part)] += part
-        return sizes
+    def state(self) -> dict[str, Any]:
+        """What a checkpoint keeps: nothing of each row."""
+        return {name: getattr(self, name) for name in _SAVED}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> "Clustering":
+        return cls(labels=None, sizes=None, **{name: state[name] for name in _SAVED})
 
     def attributes(self) -> dict[str, Any]:
         """What a model keeps of this result, by the estimators' names."""

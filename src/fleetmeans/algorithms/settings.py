@@ -1,5 +1,6 @@
 """The parameters of a fit and their limits, shared by the estimator and the command line."""
 
+import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -65,6 +66,7 @@ _NONE = _instance(type(None))
 _POSITIVE = (_whole(1), "an integer of at least 1")
 _OPTIONAL_COUNT = (_either(_NONE, _whole(1)), "None or an integer of at least 1")
 _NOT_NEGATIVE = (_is_not_negative, "a finite number of at least 0")
+_OPTIONAL_PATH = (_instance(type(None), str, os.PathLike), "None or a path")
 _BOOLEAN = (_instance(bool, np.bool_), "a boolean")
 _LIMITS: dict[str, tuple[Callable[[Any], bool], str]] = {
     "n_clusters": (_whole(1, 2**30), "an integer from 1 to 2**30"),
@@ -102,6 +104,12 @@ _LIMITS: dict[str, tuple[Callable[[Any], bool], str]] = {
     "metric": (_one_of(*METRICS), f"one of {_listed(METRICS)}"),
     "n_threads": _OPTIONAL_COUNT,
     "n_local_trials": _OPTIONAL_COUNT,
+    "scratch_dir": _OPTIONAL_PATH,
+    "checkpoint": _OPTIONAL_PATH,
+    "scheduler": (
+        _either(_instance(type(None), str), lambda value: hasattr(value, "submit")),
+        "None, a Dask client or the address of a scheduler",
+    ),
     "memory_limit": (
         _either(
             _NONE, _whole(0), lambda value: isinstance(value, str) and bool(_SIZE.fullmatch(value))
@@ -123,11 +131,25 @@ def check_enough_rows(n_rows: int, n_clusters: int) -> None:
         raise ValueError(f"n_samples={n_rows} should be >= n_clusters={n_clusters}.")
 
 
-def generator_for(random_state: Any) -> np.random.Generator:
+def seed_from(random_state: Any) -> int:
     """As in scikit-learn, None follows `np.random.seed` and a `RandomState` is advanced."""
     if random_state is None or isinstance(random_state, np.random.RandomState):
-        random_state = (random_state or np.random).randint(2**63 - 1, dtype=np.int64)
-    return np.random.default_rng(random_state)
+        return int((random_state or np.random).randint(2**63 - 1, dtype=np.int64))
+    is_generator = isinstance(random_state, np.random.Generator)
+    return int(random_state.integers(2**63 - 1) if is_generator else random_state)
+
+
+def generator_for(random_state: Any) -> np.random.Generator:
+    is_generator = isinstance(random_state, np.random.Generator)
+    return random_state if is_generator else np.random.default_rng(seed_from(random_state))
+
+
+def bytes_in(size: int | str | None) -> int | None:
+    if isinstance(size, str) and (match := _SIZE.fullmatch(size)):
+        number, prefix, binary = match.groups()
+        power = " kmgt".index((prefix or " ").lower())
+        return int(float(number) * (1024 if binary else 1000) ** power)
+    return None if size is None else int(size)
 
 
 @dataclass
@@ -147,6 +169,10 @@ class Settings:
     max_cluster_size: int | None = None
     balance: float = 0.0
     max_rows_per_cluster: int | None = None
+    memory_limit: int | str | None = None
+    scratch_dir: str | os.PathLike[str] | None = None
+    checkpoint: str | os.PathLike[str] | None = None
+    scheduler: Any = None
 
     def __post_init__(self) -> None:
         check_parameters(**vars(self))
@@ -155,8 +181,10 @@ class Settings:
                 setattr(self, name, value.item())
 
     def storable(self) -> dict[str, Any]:
-        """The parameters that a file can hold, which leaves out code and random generators."""
+        """The parameters that a file can hold, which leaves out code, generators and places."""
         stored = dict(vars(self))
+        for name in ("scratch_dir", "checkpoint", "scheduler"):
+            del stored[name]
         if callable(self.init):
             del stored["init"]
         elif self.has_fixed_start:
@@ -199,15 +227,6 @@ class Settings:
 @dataclass
 class ExactSettings(Settings):
     algorithm: str = "auto"
-    memory_limit: int | str | None = None
-
-    @property
-    def memory_bytes(self) -> int | None:
-        if isinstance(self.memory_limit, str) and (size := _SIZE.fullmatch(self.memory_limit)):
-            number, prefix, binary = size.groups()
-            power = " kmgt".index((prefix or " ").lower())
-            return int(float(number) * (1024 if binary else 1000) ** power)
-        return None if self.memory_limit is None else int(self.memory_limit)
 
 
 @dataclass

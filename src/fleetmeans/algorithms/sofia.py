@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 
 from ..data.checks import check_values
-from ..data.factory import learner_for, rows_for
+from ..data.factory import held_rows, learner_for
 from ..data.interface import Learner
+from ..data.workers import Workers
+from .fitting import parts_of
 from .lloyd import cluster
 from .plusplus import plusplus_rows
 from .progress import Progress
@@ -36,7 +38,7 @@ class Training:
                 values, count, sample_size, pick, random, self.n_threads, progress
             )
         else:
-            rows = rows_for(values, None, "euclidean", self.n_threads)
+            rows = held_rows(values, None, "euclidean", Workers(self.n_threads))
             chosen = plusplus_rows(rows, count, random, progress, n_trials=1)
         return values[chosen]
 
@@ -55,9 +57,10 @@ class Training:
     def on_all_rows(self, centers: Any, max_iter: int, progress: Progress) -> Any:
         """Lloyd's iterations. They end once no label changes, since no centre can move again."""
         if self.l1_radius is None:
-            settings = ExactSettings(centers.shape[0], centers, max_iter=max_iter, tol=0)
-            rows = rows_for(self.values, None, "euclidean", self.n_threads)
-            return cluster(rows, settings, progress).centers
+            settings = ExactSettings(
+                centers.shape[0], centers, max_iter=max_iter, tol=0, n_threads=self.n_threads
+            )
+            return cluster(parts_of(self.values, None, settings), settings, progress).centers
         learner, n_rows = self._learner(centers), self.values.shape[0]
         every_row, weights, labels = np.arange(n_rows)[None], np.ones(n_rows), np.full(n_rows, -1)
         progress.run_began(0, 1, max_iter)
@@ -72,5 +75,5 @@ class Training:
 
     def _learner(self, centers: Any) -> Learner:
         return learner_for(
-            self.values, centers, "euclidean", self.l1_radius, self.l1_epsilon, self.n_threads
+            True, centers, "euclidean", self.l1_radius, self.l1_epsilon, self.n_threads
         )

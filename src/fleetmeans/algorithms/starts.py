@@ -5,26 +5,42 @@ from typing import Any
 import numpy as np
 
 from ..data.checks import as_centers, result_dtype
-from ..data.interface import Rows
+from ..data.factory import as_points, held_rows
+from ..data.parts.parts import Parts
 from .plusplus import plusplus_rows
 from .progress import Progress
 from .random_rows import random_rows
+from .reserve import needs_reserve, reserve_rows
 from .scalable import scalable_rows
 from .settings import Settings
 
 
 def first_centers(
-    rows: Rows, settings: Settings, random: np.random.Generator, progress: Progress
+    parts: Parts,
+    settings: Settings,
+    random: np.random.Generator,
+    progress: Progress,
+    rows: Any = None,
 ) -> Any:
-    init, count = settings.seeding, settings.n_clusters
-    if isinstance(init, str):
-        if init == "random":
-            return rows.take(random_rows(rows, count, random))
-        seeding = plusplus_rows if init == "k-means++" else scalable_rows
-        return rows.take(seeding(rows, count, random, progress))
+    """`rows` are the parts as `rows_for` gives them, if they have been prepared."""
+    init, count, metric = settings.seeding, settings.n_clusters, settings.metric
     if callable(init):
-        init = init(rows.values, count, random_state=np.random.RandomState(random.integers(2**32)))
-    return given_centers(init, settings, rows.values)
+        values = parts if parts.whole is None else parts.whole.values
+        init = init(values, count, random_state=np.random.RandomState(random.integers(2**32)))
+    if not isinstance(init, str):
+        return given_centers(init, settings, parts)
+    if init == "random":
+        chosen = random_rows(parts, metric, count, random)
+    elif init == "k-means||":
+        chosen = scalable_rows(parts, metric, count, random, progress)
+    elif needs_reserve(parts, count):
+        chosen = reserve_rows(parts, metric, count, random, progress)
+    else:
+        if rows is None or parts.whole is None:
+            values, weights, _ = parts.gathered()
+            rows = held_rows(values, weights, metric, parts.workers)
+        return rows.take(plusplus_rows(rows, count, random, progress))
+    return as_points(parts[chosen], metric)
 
 
 def given_centers(init: Any, settings: Settings, values: Any) -> Any:

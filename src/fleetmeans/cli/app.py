@@ -10,6 +10,7 @@ import typer
 from .. import __version__
 from .demo import demo
 from .fit import fit
+from .groups import with_groups
 from .predict import predict
 from .sofia.flags import sofia
 
@@ -21,7 +22,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in (fit, predict, demo):
-    app.command()(command)
+    app.command()(with_groups(command))
 app.command(no_args_is_help=True)(sofia)
 
 

@@ -11,10 +11,11 @@ import typer
 
 from ..algorithms.settings import InvalidParameterError
 
-Input = Annotated[
-    Path, typer.Argument(metavar="X", help="The rows: .npy, SciPy's .npz, or SVM-light text.")
+Labels = Annotated[
+    Path | None,
+    typer.Option(help="Write each row's cluster: .npy, or with id and distance .parquet or .csv."),
 ]
-Labels = Annotated[Path | None, typer.Option(help="Write each row's cluster to this .npy file.")]
+Top = Annotated[int, typer.Option(min=1, help="Write this many nearest centres for each row.")]
 Threads = Annotated[
     int | None, typer.Option("--threads", "--n-threads", help="[default: every core]")
 ]
@@ -36,13 +37,9 @@ def naming_flags() -> Iterator[None]:
         raise typer.BadParameter(error.rule, param_hint=flag_for(error.name)) from error
 
 
-@contextlib.contextmanager
-def naming_file(path: Path) -> Iterator[None]:
-    """Say which file a bad value is in."""
-    try:
-        yield
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from error
+def check_top(top: int, n_clusters: int) -> None:
+    if top > n_clusters:
+        raise typer.BadParameter(f"there are only {n_clusters} centres.", param_hint="--top")
 
 
 def given(*paths: Path | None) -> list[Path]:

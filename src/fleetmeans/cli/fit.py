@@ -2,186 +2,125 @@
 
 import dataclasses
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
+import numpy as np
 import typer
 
 from ..algorithms.result import Clustering
-from ..algorithms.settings import (
-    ALGORITHMS,
-    METRICS,
-    SCHEDULES,
-    SEEDINGS,
-    ExactSettings,
-    MiniBatchSettings,
-)
-from ..data.files import equally_wide, read_rows, states_width
 from ..io.atomic import Writer, check_outputs, write_files
+from ..io.labels import Assigned, centers_writer, is_table, labels_writer
 from ..io.model import Model
-from ..io.npy import npy_writer
 from .bar import progress_bar
-from .common import (
-    Input,
-    Json,
-    Labels,
-    Threads,
-    flag_for,
-    given,
-    naming_file,
-    naming_flags,
-    report,
-    warn,
-)
-from .many import fit_each
+from .common import Json, Labels, Top, check_top, given, report, warn
+from .inputs import Input, Machine, files_of
+from .many import fit_each, many_problems
+from .training import Training
 
-
-def _setting(name: str, text: str, *flags: str, **options: Any) -> Any:
-    """An option that is None unless given, because its default depends on `--minibatch`."""
-    exact, batched = (getattr(kind, name, "") for kind in (ExactSettings, MiniBatchSettings))
-    if exact == "":
-        text, default = f"With --minibatch: {text}", batched
-    else:
-        default = exact if batched in ("", exact) else f"{exact}, or {batched} with --minibatch"
-    return typer.Option(
-        *flags, help=text if default is None else f"{text}  [default: {default}]", **options
-    )
+_LABELS_AT_ONCE = 1 << 20
 
 
 def fit(
-    path: Input,
+    dataset: Input,
     n_clusters: Annotated[int, typer.Option("-k", "--n-clusters", help="How many clusters.")],
+    *,
     model: Annotated[Path | None, typer.Option(help="Write the model to this file.")] = None,
     labels: Labels = None,
+    top: Top = 1,
     centers: Annotated[
-        Path | None, typer.Option(help="Write the centres to this .npy file.")
+        Path | None, typer.Option(help="Write the centres: .npy, .fvecs or .csv.")
     ] = None,
-    seed: Annotated[int | None, typer.Option(help="Makes the result repeatable.")] = None,
-    init: Annotated[
-        str | None, _setting("init", f"{', '.join(SEEDINGS)}, or a .npy or .npz file of centres.")
-    ] = None,
-    n_init: Annotated[int | None, _setting("n_init", "Starts to take the best of.")] = None,
-    max_iter: Annotated[int | None, _setting("max_iter", "The most passes in a run.")] = None,
-    tol: Annotated[
-        float | None, _setting("tol", "Stop at this squared shift, relative to the mean variance.")
-    ] = None,
-    algorithm: Annotated[str | None, _setting("algorithm", ", ".join(ALGORITHMS))] = None,
-    metric: Annotated[str | None, _setting("metric", ", ".join(METRICS))] = None,
-    threads: Threads = None,
-    memory_limit: Annotated[
-        str | None, _setting("memory_limit", "The most to spend on bounds, such as 2GB.")
-    ] = None,
-    max_cluster_size: Annotated[
-        int | None, _setting("max_cluster_size", "The most rows in a cluster.")
-    ] = None,
-    balance: Annotated[
-        float | None, _setting("balance", "Even out sizes: 0.1 is mild and 1 strong.")
-    ] = None,
-    max_rows_per_cluster: Annotated[
-        int | None,
-        _setting("max_rows_per_cluster", "Train on a sample of this many rows a cluster."),
-    ] = None,
-    minibatch: Annotated[
-        bool, typer.Option("--minibatch", help="Learn from small random batches.")
+    training: Training,
+    machine: Machine,
+    checkpoint: Annotated[Path | None, typer.Option(help="Save progress to this file.")] = None,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Go on from the checkpoint, if there is one.")
     ] = False,
-    batch_size: Annotated[
-        str | None, _setting("batch_size", "rows in a step.", metavar="N|auto")
-    ] = None,
-    schedule: Annotated[str | None, _setting("schedule", ", ".join(SCHEDULES))] = None,
-    n_passes: Annotated[
-        float | None, _setting("n_passes", "how much the decay schedule reads.")
-    ] = None,
-    max_steps: Annotated[int | None, _setting("max_steps", "take exactly this many steps.")] = None,
-    max_no_improvement: Annotated[
-        str | None,
-        _setting("max_no_improvement", "stop after this many idle steps.", metavar="N|none"),
-    ] = None,
-    init_size: Annotated[int | None, _setting("init_size", "rows to draw the seeds from.")] = None,
-    reassignment_ratio: Annotated[
-        float | None,
-        _setting(
-            "reassignment_ratio", "reseed centres with less than this share of the most rows."
-        ),
-    ] = None,
-    compute_labels: Annotated[
-        bool | None, _setting("compute_labels", "label every row, or only estimate the inertia.")
-    ] = None,
-    l1_radius: Annotated[
-        float | None, _setting("l1_radius", "make centres sparse, with at most this L1 norm.")
-    ] = None,
-    l1_epsilon: Annotated[
-        float | None, _setting("l1_epsilon", "the share by which that norm may be passed.")
-    ] = None,
     quiet: Annotated[bool, typer.Option("--quiet", "-q", help="Show no progress bar.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Cluster the rows of a file, or each problem in an array of (problems, rows, columns)."""
-    options = locals() | {"random_state": seed, "n_threads": threads}
+    """Cluster rows, or each problem in an array of (problems, rows, columns)."""
     began = time.perf_counter()
-    is_file = (
-        init and init not in ("auto", *SEEDINGS) and (Path(init).suffix or Path(init).exists())
-    )
-    init_path = Path(init) if init and is_file else None
-    settings = _settings(options | ({"init": None} if is_file else {}), minibatch)
-    if labels and compute_labels is False:
-        raise typer.BadParameter("it cannot go with --no-compute-labels.", param_hint="--labels")
-    check_outputs(given(model, labels, centers), given(path, init_path))
-    X = read_rows(path, threads)
-    if init_path:
-        first = read_rows(init_path, threads)
-        if not states_width(path) and first.ndim == 2:
-            X, first = equally_wide(X, first)
-        settings = dataclasses.replace(settings, init=first)
-    for message in settings.warnings():
-        warn(message)
-    if X.ndim == 3:
+    settings = training.settings(machine, n_clusters=n_clusters, checkpoint=checkpoint)
+    _check_flags(settings, labels, top, resume)
+    outputs = given(model, labels, centers, checkpoint)
+    check_outputs(outputs, given(training.init_path, *map(Path, dataset.paths or ())))
+    if (problems := many_problems(dataset)) is not None:
         if model:
             rule = "a model holds one problem, and X has many. Use --centers."
             raise typer.BadParameter(rule, param_hint="--model")
-        fit_each(path, X, settings, centers, labels, as_json)
+        if training.init_path:
+            first = many_problems(dataclasses.replace(dataset, source=training.init_path))
+            settings = dataclasses.replace(settings, init=np.empty(0) if first is None else first)
+        fit_each(dataset.source[0], problems, settings, centers, labels, as_json)
         return
 
-    from ..algorithms.fitting import fit_rows
+    from ..algorithms.checkpoint import remove_checkpoint
+    from ..algorithms.fitting import budget_for, fit_dataset
     from ..data.checks import as_dense
+    from ..data.reading.loading import read_rows
+    from ..data.reading.reader import Reader
 
-    with progress_bar(quiet) as progress, naming_file(path):
-        result = fit_rows(X, None, settings, progress)
-    warn(result.unused_centers_warning())
-    writers: dict[Path, Writer] = {}
-    if model:
-        estimator = "MiniBatchKMeans" if minibatch else "KMeans"
-        writers[model] = Model(estimator, settings.storable(), result.attributes()).write
-    if labels and result.labels is not None:
-        writers[labels] = npy_writer(result.labels)
-    if centers:
-        writers[centers] = npy_writer(as_dense(result.centers))
-    write_files(writers)
-    _report(
-        X.shape,
-        result,
-        time.perf_counter() - began,
-        {"model": model, "labels": labels, "centers": centers},
-        as_json,
-    )
+    wants_ids = bool(labels and is_table(labels))
+    reader = Reader(dataset, budget_for(settings), machine.n_threads, warn, wants_ids=wants_ids)
+    check_outputs(outputs, files_of(reader))
+    if training.init_path:
+        first = read_rows(training.init_path, warn, reader.columns)
+        settings = dataclasses.replace(settings, init=first)
+    for message in settings.warnings():
+        warn(message)
+    with machine.cluster() as scheduler, progress_bar(quiet) as progress:
+        settings = dataclasses.replace(settings, scheduler=scheduler)
+        with fit_dataset(reader, None, settings, progress) as (parts, result):
+            warn(result.unused_centers_warning())
+            writers: dict[Path, Writer] = {}
+            if model:
+                estimator = "MiniBatchKMeans" if training.minibatch else "KMeans"
+                attributes = result.attributes() | reader.columns.attributes()
+                writers[model] = Model(estimator, settings.storable(), attributes).write
+            if centers:
+                dense = as_dense(result.centers)
+                writers[centers] = centers_writer(centers, dense, reader.columns.names)
+            if labels:
+                runs = _assigned(parts, result, settings.metric, top, wants_ids)
+                writers[labels] = labels_writer(labels, runs, "distance", warn)
+            write_files(writers)
+    remove_checkpoint(settings)
+    files = {"model": model, "labels": labels, "centers": centers}
+    _report(parts.shape, result, time.perf_counter() - began, files, as_json)
 
 
-def _settings(options: dict[str, Any], minibatch: bool) -> ExactSettings | MiniBatchSettings:
-    """Settings from the options that have their names. Those that were not given are None."""
-    kind = MiniBatchSettings if minibatch else ExactSettings
-    other = ExactSettings if minibatch else MiniBatchSettings
-    names = [field.name for field in dataclasses.fields(kind)]
-    for field in dataclasses.fields(other):
-        if field.name not in names and options.get(field.name) is not None:
-            rule = "it cannot go with --minibatch." if minibatch else "it needs --minibatch."
-            raise typer.BadParameter(rule, param_hint=flag_for(field.name))
-    chosen = {name: options[name] for name in names if options.get(name) is not None}
-    for name in chosen.keys() & {"batch_size", "max_no_improvement"}:
-        text = chosen[name]
-        chosen[name] = int(text) if text.isdecimal() else None if text.lower() == "none" else text
-    if chosen.get("l1_epsilon") and "l1_radius" not in chosen:
-        raise typer.BadParameter("it needs --l1-radius.", param_hint="--l1-epsilon")
-    with naming_flags():
-        return kind(**chosen)
+def _check_flags(settings: Any, labels: Path | None, top: int, resume: bool) -> None:
+    check_top(top, settings.n_clusters)
+    if labels and getattr(settings, "compute_labels", True) is False:
+        raise typer.BadParameter("it cannot go with --no-compute-labels.", param_hint="--labels")
+    if top > 1 and (settings.balance or settings.max_cluster_size):
+        raise typer.BadParameter("balanced labels are not the nearest centres.", param_hint="--top")
+    if resume and settings.checkpoint is None:
+        raise typer.BadParameter("it needs --checkpoint.", param_hint="--resume")
+    if settings.checkpoint and settings.checkpoint.exists() and not resume:
+        rule = f"{settings.checkpoint} exists. Add --resume to go on from it, or remove it."
+        raise typer.BadParameter(rule, param_hint="--checkpoint")
+
+
+def _assigned(
+    parts: Any, result: Clustering, metric: str, top: int, as_table: bool
+) -> Iterator[Assigned]:
+    from ..data.queries import Query
+    from ..data.store import pieces_of
+
+    if top == 1 and not as_table:
+        for labels in pieces_of(result.labels, _LABELS_AT_ONCE):
+            yield Assigned(None, labels[:, None], labels[:, None])
+        return
+    first = 0
+    for batch, (labels, squares) in Query(result.centers, metric, top=top).of_parts(parts):
+        own, first = slice(first, first + len(labels)), first + len(labels)
+        if result.squares is not None:
+            labels, squares = result.labels[own, None], result.squares[own, None]
+        yield Assigned(batch.ids, labels, np.sqrt(squares))
 
 
 def _report(
@@ -196,7 +135,7 @@ def _report(
         shown = {name: details[f"{name}_"] for name in ("schedule", "batch_size", "n_steps")}
         course = f"{shown['n_steps']:,} steps of {shown['batch_size']:,} rows"
     else:
-        shown = {name: details[f"{name}_"] for name in ("algorithm", "skipped_share")}
+        shown = {name: details[f"{name}_"] for name in ("algorithm", "skipped_share", "bytes_read")}
         course = (
             f"{result.n_iter} iterations{'' if result.converged else ', not yet converged'}; "
             f"{shown['skipped_share']:.0%} of distances skipped"

@@ -1,12 +1,29 @@
 """`fleetmeans fit` on an array of many problems."""
 
+import contextlib
 import time
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ..io.atomic import write_files
+from ..io.binary import npy_layout
+from ..io.errors import naming_file
+from ..io.labels import centers_writer, is_table
 from ..io.npy import npy_writer
-from .common import naming_file, report, warn
+from .common import naming_flags, report, warn
+
+
+def many_problems(dataset: Any) -> Any:
+    """The array, if the input is one `.npy` file with three axes."""
+    with contextlib.suppress(OSError, ValueError):  # The usual reader will say what is wrong.
+        (path,) = map(Path, dataset.paths)
+        if path.is_file():
+            with path.open("rb") as file:
+                if len(npy_layout(file, path.stat().st_size).shape) == 3:
+                    return np.lib.format.open_memmap(path, "r")
+    return None
 
 
 def fit_each(
@@ -15,12 +32,16 @@ def fit_each(
     from ..algorithms.many import fit_problems
 
     began = time.perf_counter()
-    with naming_file(path):
+    if labels and is_table(labels):
+        raise ValueError(f"Cannot write {labels}: the labels of many problems need a .npy file.")
+    with naming_flags(), naming_file(path):
         fits, messages = fit_problems(X, settings)
     for message in messages:
         warn(message)
-    outputs = (centers, fits.centers), (labels, fits.labels)
-    write_files({name: npy_writer(array) for name, array in outputs if name and array is not None})
+    writers = {centers: centers_writer(centers, fits.centers, None)} if centers else {}
+    write_files(
+        writers | ({labels: npy_writer(fits.labels)} if labels and fits.labels is not None else {})
+    )
     summary = {
         **dict(zip(("n_problems", "n_rows", "n_columns"), X.shape, strict=True)),
         "n_clusters": settings.n_clusters,

@@ -1,15 +1,40 @@
 """Checks on the values that users pass, with errors that say where the fault is."""
 
+import contextlib
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
+from ..io.errors import FileError
 from ..kernels.dtypes import KINDS
 
 # Sums of squares of such values stay finite in float64, for any number of rows that can be stored.
 LARGEST_VALUE = 1e100
 MOST_SPARSE_COLUMNS = 2**31 - 1
 _VALUES_AT_ONCE = 1 << 22
+
+
+class RowError(ValueError):
+    """A fault in one row, which whoever knows where the rows came from can place better."""
+
+    def __init__(self, fault: str, row: int, column: int | None = None) -> None:
+        super().__init__(fault, row, column)
+        self.fault, self.row, self.column = fault, row, column
+
+    def __str__(self) -> str:
+        column = "" if self.column is None else f", column {self.column}"
+        return f"{self.fault} at row {self.row}{column}."
+
+
+@contextlib.contextmanager
+def naming_rows(name: str | None = None, first: int = 0) -> Iterator[None]:
+    """Say that the rows worked on here begin at row `first`, of the file with this name if any."""
+    try:
+        yield
+    except RowError as error:
+        placed = RowError(error.fault, error.row + first, error.column)
+        raise (FileError(f"{name}: {placed}") if name else placed) from None
 
 
 def is_sparse(values: Any) -> bool:
@@ -71,8 +96,7 @@ def check_values(matrix: Any, name: str = "X", rows: np.ndarray | range | None =
         some = numbers[first : first + step]
         part = matrix[some.start : some.stop] if isinstance(some, range) else matrix[some]
         if (bad := _first_bad(part)) is not None:
-            where = f"at row {some[bad[0]]}, column {bad[1]}"
-            raise ValueError(f"{name} contains {_fault(part[bad])} {where}.")
+            raise RowError(f"{name} contains {_fault(part[bad])}", int(some[bad[0]]), int(bad[1]))
 
 
 def _check_stored(matrix: Any, name: str, rows: np.ndarray) -> None:
@@ -87,13 +111,12 @@ def _check_stored(matrix: Any, name: str, rows: np.ndarray) -> None:
     terms, values = matrix.indices[places], matrix.data[places]
     outside = np.flatnonzero((terms < 0) | (terms >= matrix.shape[1]))
     if bad := tuple(outside[:1]) or _first_bad(values):
-        where = f"at row {rows[ends.searchsorted(bad[0], 'right')]}, column {terms[bad]}"
         fault = (
             f"{malformed} it has a value"
             if len(outside)
             else f"{name} contains {_fault(values[bad])}"
         )
-        raise ValueError(f"{fault} {where}.")
+        raise RowError(fault, int(rows[ends.searchsorted(bad[0], "right")]), int(terms[bad]))
 
 
 def _first_bad(values: np.ndarray) -> tuple[int, ...] | None:
@@ -148,6 +171,18 @@ def scaled_rows(matrix: Any, factors: np.ndarray) -> Any:
         if is_sparse(matrix)
         else matrix * factors[:, None]
     )
+
+
+def as_csr(matrix: Any) -> Any:
+    """SciPy's own conversion of a dense array takes ten times as long."""
+    from scipy.sparse import csr_array
+
+    if is_sparse(matrix):
+        return matrix if isinstance(matrix, csr_array) else csr_array(matrix)
+    n_rows, width = matrix.shape
+    rows, terms = np.divmod(np.flatnonzero(matrix != 0), width)
+    starts = rows.searchsorted(np.arange(n_rows + 1))
+    return csr_array((matrix[rows, terms], terms, starts), matrix.shape)
 
 
 def as_dense(matrix: Any) -> np.ndarray:

@@ -1,28 +1,54 @@
 """Choosing the implementation that suits an input. The sparse one is imported on first use."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..kernels.dense.source import source_of
 from ..kernels.projection import Ball
-from .checks import as_matrix, is_sparse
+from .checks import is_sparse
+from .dense.encoded import take
 from .dense.finder import DenseFinder
 from .dense.learner import DenseLearner
 from .dense.rows import DenseRows
-from .interface import Finder, Learner, Rows
-from .weights import as_weights
+from .interface import Finder, HeldRows, Learner, Rows
 from .workers import Workers
 
+if TYPE_CHECKING:
+    from .parts.parts import Parts
 
-def rows_for(X: Any, sample_weight: Any, metric: str, n_threads: int | None) -> Rows:
-    """Check and prepare rows for fitting."""
-    matrix = as_matrix(X)
-    arguments = matrix, as_weights(sample_weight, matrix.shape[0]), metric == "cosine"
-    if not is_sparse(matrix):
-        return DenseRows(*arguments, Workers(n_threads))
+
+def held_rows(values: Any, weights: np.ndarray | None, metric: str, workers: Workers) -> HeldRows:
+    """Check and prepare a matrix from `checks.as_matrix` for fitting."""
+    if not is_sparse(values):
+        return DenseRows(values, weights, metric == "cosine", workers)
     from .sparse.rows import SparseRows
 
-    return SparseRows(*arguments, Workers(n_threads))
+    return SparseRows(values, weights, metric == "cosine", workers)
+
+
+def rows_for(parts: "Parts", metric: str) -> Rows:
+    if parts.whole is not None:
+        rows = held_rows(parts.whole.values, parts.whole.weights, metric, parts.workers)
+        if isinstance(rows, DenseRows):
+            rows.bounds_limit = parts.budget.for_bounds(*parts.shape, parts.held_bytes)
+        return rows
+    if not parts.is_sparse:
+        from .parts.dense import PartedDenseRows
+
+        return PartedDenseRows(parts, metric == "cosine")
+    from .parts.sparse import PartedSparseRows
+
+    return PartedSparseRows(parts, metric == "cosine")
+
+
+def as_points(values: Any, metric: str) -> Any:
+    """Checked rows as first centres: as `HeldRows.take` gives them."""
+    if is_sparse(values):
+        from .sparse.rows import sparse_points
+
+        return sparse_points(values, metric == "cosine")
+    return take(source_of(values, metric == "cosine"), np.arange(len(values)))
 
 
 def finder_for(centers: Any, metric: str, sparse_rows: bool) -> Finder:
@@ -42,7 +68,7 @@ def nearest_of(
 
 
 def learner_for(
-    values: Any,
+    sparse_rows: bool,
     centers: Any,
     metric: str,
     l1_radius: float | None,
@@ -50,12 +76,12 @@ def learner_for(
     n_threads: int | None,
     may_miss: bool = False,
 ) -> Learner:
-    """A learner for rows like `values`, from checked centres that have no mass yet.
+    """A learner from checked centres that have no mass yet.
 
     If it `may_miss`, it can give a row to a centre that is not quite the nearest, to save time.
     """
     ball = Ball(np.inf if l1_radius is None else float(l1_radius), float(l1_epsilon))
-    if not is_sparse(values):
+    if not sparse_rows:
         return DenseLearner(centers, metric == "cosine", ball, Workers(n_threads), may_miss)
     from .sparse.learner import SparseLearner
 

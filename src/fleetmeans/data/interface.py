@@ -7,12 +7,57 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from .workers import Workers
+
+
+class Work(NamedTuple):
+    """What one or more passes took."""
+
+    algorithm: str
+    n_moved: int
+    n_scored: int  # distances between a row and a centre that were computed in any precision
+    n_read: int  # rows whose values were read, and not only their codes
+
+    def joined(self, other: "Work") -> "Work":
+        moved, scored = self.n_moved + other.n_moved, self.n_scored + other.n_scored
+        return Work(self.algorithm, moved, scored, self.n_read + other.n_read)
+
+
+NO_WORK = Work("", 0, 0, 0)
+
+
+class Far(NamedTuple):
+    """Rows of positive weight that are off their centres, by falling square and then number."""
+
+    rows: np.ndarray
+    squares: np.ndarray
+    labels: np.ndarray
+
+    def shifted(self, first: int) -> "Far":
+        return self._replace(rows=self.rows + first)
+
+    def joined(self, other: "Far", count: int) -> "Far":
+        both = Far(*map(np.concatenate, zip(self, other, strict=True)))
+        order = np.lexsort((both.rows, -both.squares))[:count]
+        return Far(*(part[order] for part in both))
+
+
+class Census(NamedTuple):
+    """What a pass that labels every row finds."""
+
+    inertia: float
+    sizes: np.ndarray
+    weights: np.ndarray  # above 0 for a cluster with a row that could move its centre
+    n_scored: int = 0
+
+    def joined(self, other: "Census") -> "Census":
+        return Census(*(mine + theirs for mine, theirs in zip(self, other, strict=True)))  # type: ignore[operator]
+
 
 class Partition(Protocol):
     """The state of one run: centres, labels, bounds and sums."""
 
-    algorithm: str
-    n_scored: int  # distances between a row and a centre that were computed in any precision
+    work: Work  # of all passes so far
 
     def assign(self) -> int:
         """Give each row its nearest centre. Return how many labels changed."""
@@ -20,11 +65,11 @@ class Partition(Protocol):
     def empty_clusters(self) -> np.ndarray:
         """The clusters with no row of positive weight."""
 
-    def farthest_rows(self, count: int) -> np.ndarray:
-        """Up to `count` rows of positive weight that are off their centres, farthest first."""
+    def farthest_rows(self, count: int) -> Far:
+        """Up to `count` of them."""
 
-    def update(self, rows: np.ndarray, clusters: np.ndarray) -> tuple[float, float]:
-        """Move centres to their means, counting each of `rows` in the matching cluster.
+    def update(self, far: Far | None, clusters: np.ndarray) -> tuple[float, float]:
+        """Move centres to their means, counting each `far` row in the matching cluster.
 
         Returns the inertia before the move, and the sum of the centres' squared shifts.
         """
@@ -32,8 +77,14 @@ class Partition(Protocol):
     def stay(self) -> float:
         """In place of `update`, leave the centres where they are. Return the inertia."""
 
-    def finish(self) -> tuple[Any, np.ndarray, float]:
-        """Round the centres to the result's dtype. Return them, their labels and their inertia."""
+    def finish(self) -> tuple[Any, Any, Census]:
+        """Round the centres to the result's dtype. Return them, their labels and their census."""
+
+    def snapshot(self) -> dict[str, Any]:
+        """Between iterations on rows in parts: `centers`, and all else that the run depends on."""
+
+    def resume(self, snapshot: dict[str, Any]) -> None:
+        """Go on from a snapshot. The partition must be new, and made from its centres."""
 
 
 class SeedDistances(Protocol):
@@ -50,6 +101,9 @@ class SeedDistances(Protocol):
     def start(self, trials: np.ndarray) -> int:
         """Take one of these rows as the first seed, and return it. Until then every square is 1."""
 
+    def resume(self, squares: np.ndarray, n_seeds: int) -> None:
+        """In place of `start`, go on from the squared distances to seeds that were found before."""
+
     def offer(self, pool: np.ndarray) -> None:
         """Name the rows from which the next seeds will come."""
 
@@ -60,29 +114,29 @@ class SeedDistances(Protocol):
 class Rows(Protocol):
     """Weighted rows, prepared once and shared by all restarts."""
 
-    values: Any  # as the user gave them
     n_rows: int
     width: int
     dtype: np.dtype  # of the centres in a result
-    weights: np.ndarray | None
     spherical: bool
-
-    def take(self, rows: np.ndarray) -> Any:
-        """The given rows as float64, at unit length if `spherical`."""
-
-    def subset(self, rows: np.ndarray, weights: np.ndarray) -> "Rows":
-        """The given rows with new weights."""
 
     def mean_variance(self) -> float:
         """The mean of the columns' variances, without weights."""
 
-    def nearest(self, centers: Any) -> tuple[np.ndarray, np.ndarray]:
-        """Each row's nearest centre and squared distance."""
+    def partition(self, centers: Any, algorithm: str) -> Partition: ...
+
+
+class HeldRows(Rows, Protocol):
+    """Rows that are one array in this process."""
+
+    values: Any  # as the user gave them
+    weights: np.ndarray | None
+    workers: Workers
+
+    def take(self, rows: np.ndarray) -> Any:
+        """The given rows as float64, at unit length if `spherical`."""
 
     def seed_distances(self, n_trials: int, chosen: bool) -> SeedDistances:
         """May raise the number of trials, unless the user has `chosen` it."""
-
-    def partition(self, centers: Any, algorithm: str, memory_limit: int | None) -> Partition: ...
 
 
 class Lesson(NamedTuple):

@@ -1,10 +1,12 @@
 """Running serial kernels over ranges on a pool of threads."""
 
+import collections
 import contextlib
 import functools
 import os
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, wait
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Generic, TypeVar
 
 Result = TypeVar("Result")
@@ -98,6 +100,42 @@ class Workers:
             ranges.append((start, stop))
             start = stop
         return ranges
+
+
+def in_order(jobs: Iterable[Callable[[], Result]], ahead: int) -> Iterator[Result]:
+    """The jobs' results, while other threads make and run the next `ahead` jobs."""
+    waiting, turn = iter(jobs), threading.Lock()
+    if ahead == 0:
+        yield from (job() for job in waiting)
+        return
+    tickets: collections.deque[Future[list[Result]]] = collections.deque()
+    unclaimed: collections.deque[Future[list[Result]]] = collections.deque()
+
+    def run_next() -> None:
+        try:
+            with turn:  # Tickets are claimed in the order in which jobs are made.
+                ticket = unclaimed.popleft()
+                job = next(waiting, None)
+            ticket.set_result([] if job is None else [job()])
+        except BaseException as error:
+            ticket.set_exception(error)
+
+    def issue() -> None:
+        tickets.append(Future())
+        unclaimed.append(tickets[-1])
+        try:
+            _pool().submit(run_next)
+        except RuntimeError:  # As in `Workers.run`.
+            run_next()
+
+    try:
+        for _ in range(ahead):
+            issue()
+        while results := tickets.popleft().result():
+            issue()
+            yield results.pop()
+    finally:
+        wait(tickets)
 
 
 class PerWorker(dict[int, Item], Generic[Item]):

@@ -1,11 +1,13 @@
 """scikit-learn's surface: parameters, input checks and fitted attributes."""
 
+from ..data.reading.dataset import Dataset
 from .functions import fit_many, k_means, kmeans_plusplus, project_l1
 from .kmeans import KMeans
 from .loading import load
 from .minibatch import MiniBatchKMeans
 
 __all__ = [
+    "Dataset",
     "KMeans",
     "MiniBatchKMeans",
     "fit_many",

@@ -17,7 +17,8 @@ from sklearn.base import (
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from ..algorithms.fitting import fit_rows
+from ..algorithms.checkpoint import remove_checkpoint
+from ..algorithms.fitting import budget_for, fit_dataset, fit_parts, parts_of
 from ..algorithms.progress import SILENT, PrintedProgress, Progress
 from ..algorithms.result import Clustering
 from ..algorithms.settings import Settings, check_parameters
@@ -25,10 +26,15 @@ from ..data.centers import Centers
 from ..data.checks import as_centers, as_matrix, check_width, is_sparse
 from ..data.interface import Finder
 from ..data.offsets import greatest_products
+from ..data.queries import Query
+from ..data.reading.dataset import Dataset, as_dataset
+from ..data.reading.reader import Reader
+from ..data.reading.shard import Columns
 from ..data.weights import as_weights, total_inertia
 from ..io.atomic import write_files
 from ..io.model import Model
 from ..kernels.dtypes import KINDS
+from .streamed import answers, minus_inertia, tell
 
 
 def as_array(X: Any, estimator: Any = None) -> Any:
@@ -61,7 +67,13 @@ def _locate_text(X: Any) -> None:
 class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
     _settings_class: ClassVar[type[Settings]]
     # The fitted attributes that a model file holds, besides centres and column names.
-    _stored: ClassVar[tuple[str, ...]] = ("inertia_", "n_iter_", "converged_", "imbalance_")
+    _stored: ClassVar[tuple[str, ...]] = (
+        "inertia_",
+        "n_iter_",
+        "converged_",
+        "imbalance_",
+        "vector_column_",
+    )
 
     metric: str
     n_threads: int | None
@@ -104,9 +116,19 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         return model
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Cluster the rows of `X`, each counted `sample_weight` times. `y` is ignored."""
-        settings, rows = self._settings_to_fit(), as_array(X, self)
-        self._keep(X, rows.shape[1], fit_rows(rows, sample_weight, settings, self._progress()))
+        """Cluster the rows of `X`, each counted `sample_weight` times. `y` is ignored.
+
+        `X` is an array, a sparse matrix, a data frame, a `Dataset`, or any source that one takes.
+        """
+        settings, dataset = self._settings_to_fit(), as_dataset(X)
+        if dataset is None and settings.scheduler is None:
+            parts = parts_of(as_array(X, self), sample_weight, settings)
+            self._keep(X, fit_parts(parts, settings, self._progress()))
+        else:
+            reader = Reader(dataset or Dataset(X), budget_for(settings), self.n_threads, tell)
+            with fit_dataset(reader, sample_weight, settings, self._progress()) as (_, result):
+                self._keep(reader.columns, result)
+        remove_checkpoint(settings)
         return self
 
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> np.ndarray:
@@ -115,11 +137,12 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
 
     def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> np.ndarray:
         """Fit, and return `transform(X)`."""
-        finder, rows = self.fit(X, sample_weight=sample_weight)._query(X)
-        return finder.distances(rows, self.n_threads)
+        return self.fit(X, sample_weight=sample_weight)._distances(X)
 
     def predict(self, X: Any) -> np.ndarray:
         """Each row's nearest centre, as int32. Equal distances go to the lowest index."""
+        if dataset := as_dataset(X):
+            return answers(*self._streamed(dataset, "labels"))[0]
         finder, rows = self._query(X)
         return finder.labels(rows, self.n_threads)
 
@@ -130,20 +153,31 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         the centres of greatest inner product with the rows as given, and those products.
         """
         check_parameters(top=top, by=by)
-        finder, rows = self._query(X)
-        if top > self._n_features_out:
+        if self.__sklearn_is_fitted__() and top > self._n_features_out:
             raise ValueError(f"top={top} is more than the {self._n_features_out} centres.")
+        if dataset := as_dataset(X):
+            kind = "products" if by == "inner_product" else "nearest"
+            labels, scores = answers(*self._streamed(dataset, kind, int(top)))
+            return labels, scores
+        finder, rows = self._query(X)
         if by == "inner_product":
             return greatest_products(rows, self._centers.current(), int(top), self.n_threads)
         return finder.nearest(rows, int(top), self.n_threads)
 
     def transform(self, X: Any) -> np.ndarray:
         """The Euclidean distance from each row to each centre, of shape (rows, clusters)."""
+        return self._distances(X)
+
+    def _distances(self, X: Any) -> np.ndarray:
+        if dataset := as_dataset(X):
+            return answers(*self._streamed(dataset, "distances"))[0]
         finder, rows = self._query(X)
         return finder.distances(rows, self.n_threads)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the inertia of `X`."""
+        if dataset := as_dataset(X):
+            return minus_inertia(*self._streamed(dataset, "nearest"), sample_weight)
         squares = self.assign(X)[1][:, 0]
         return -total_inertia(squares, as_weights(sample_weight, len(squares)))
 
@@ -192,15 +226,20 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         return PrintedProgress() if self.verbose else SILENT
 
     def _note_columns(self, X: Any, width: int) -> None:
-        if hasattr(self, "feature_names_in_") or not (isinstance(X, np.ndarray) or is_sparse(X)):
+        if isinstance(X, Columns):
+            self.__dict__.pop("feature_names_in_", None)
+            for name, value in X.attributes().items():
+                setattr(self, name, np.array(value, object) if isinstance(value, list) else value)
+        elif hasattr(self, "feature_names_in_") or not (isinstance(X, np.ndarray) or is_sparse(X)):
             validate_data(self, X, skip_check_array=True)
         self.n_features_in_ = width
 
-    def _keep(self, X: Any, width: int, result: Clustering) -> None:
+    def _keep(self, X: Any, result: Clustering) -> None:
         """Set the fitted attributes at once, so that a failed fit leaves the model as it was."""
-        self._note_columns(X, width)
+        self._note_columns(X, result.centers.shape[1])
         for name in ("labels_", "_increments", *self._stored):
-            self.__dict__.pop(name, None)
+            if name != "vector_column_" or not (isinstance(X, Columns) and X.vector):
+                self.__dict__.pop(name, None)
         for name, value in result.attributes().items():
             setattr(self, name, value)
         if result.labels is not None:
@@ -218,6 +257,12 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         ):
             validate_data(self, X, reset=False, skip_check_array=True)
         return rows
+
+    def _streamed(self, dataset: Dataset, kind: str, top: int = 1) -> tuple[Query, Reader]:
+        check_is_fitted(self)
+        budget, columns = budget_for(self._settings()), Columns.of(dict(vars(self)))
+        query = Query(self._centers.current(), self.metric, kind, top)
+        return query, Reader(dataset, budget, self.n_threads, tell, columns)
 
     def _query(self, X: Any) -> tuple[Finder, Any]:
         """The prepared centres, and `X` as rows that match them."""

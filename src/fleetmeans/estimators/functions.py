@@ -10,7 +10,9 @@ from ..algorithms.many import Fits, fit_problems
 from ..algorithms.plusplus import plusplus_rows
 from ..algorithms.settings import check_enough_rows, check_parameters, generator_for
 from ..data.checks import as_dense, as_matrix, check_values
-from ..data.factory import rows_for
+from ..data.factory import held_rows
+from ..data.weights import as_weights
+from ..data.workers import Workers
 from ..kernels.projection import Ball, project_vector
 from .base import as_array
 from .kmeans import KMeans
@@ -57,7 +59,8 @@ def kmeans_plusplus(
         metric=metric,
         n_threads=n_threads,
     )
-    rows = rows_for(as_array(X), sample_weight, metric, n_threads)
+    values = as_array(X)
+    rows = held_rows(values, as_weights(sample_weight, values.shape[0]), metric, Workers(n_threads))
     check_enough_rows(rows.n_rows, n_clusters)
     if x_squared_norms is not None and len(x_squared_norms) != rows.n_rows:
         raise ValueError(

@@ -1,5 +1,6 @@
 """The exact estimator."""
 
+import os
 from typing import Any
 
 from ..algorithms.settings import ExactSettings
@@ -37,8 +38,15 @@ class KMeans(CenterModel):
     n_threads : int or None, default=None
         None is `OMP_NUM_THREADS` if that is set, and otherwise every usable core.
     memory_limit : int, str or None, default=None
-        The most to spend on the table of bounds, as bytes or a size such as "2GB". Coarser bounds
-        are used to stay within it. None is a quarter of the machine's or container's memory.
+        The most that a fit takes besides an array that it is given, as bytes or a size such as
+        "2GB". Rows and bounds that do not fit are streamed. None is half of what the machine or
+        container has left. On a cluster it is for each worker.
+    scratch_dir : path or None, default=None
+        Where what does not fit is kept. None is the system's folder for temporary files.
+    checkpoint : path or None, default=None
+        Save progress to this file, go on from it if it exists, and remove it at the end.
+    scheduler : str, distributed.Client or None, default=None
+        The Dask cluster whose workers read the files. A Dask collection uses the current client.
     max_cluster_size : int or None, default=None
         No cluster gets more rows than this in `labels_`. `predict` still gives the nearest centre.
     balance : float, default=0.0
@@ -55,7 +63,8 @@ class KMeans(CenterModel):
     sparse_centers_ : csr_array of shape (n_clusters, n_features)
         A copy of the centres, which is how a model of sparse rows keeps them.
     labels_ : ndarray of shape (n_samples,)
-        Equal to `predict(X)`, unless `max_cluster_size` or `balance` is set.
+        Equal to `predict(X)`, unless `max_cluster_size` or `balance` is set. It is mapped from a
+        scratch file if it is too large for memory, and a Dask array if `X` is on a cluster.
     inertia_ : float
         The weighted sum of squared distances from the rows to their centres.
     inertia_history_ : ndarray of shape (n_iter_,)
@@ -69,13 +78,23 @@ class KMeans(CenterModel):
         The algorithm that ran.
     skipped_share_ : float
         The share of distances from a row to a centre that bounds made needless.
+    bytes_read_ : int
+        How much of the rows the kept run's passes read, as opposed to their 8-bit codes.
     n_features_in_ : int
     feature_names_in_ : ndarray of shape (n_features_in_,)
-        Only after fitting a data frame whose column names are strings.
+        Only after fitting a table whose columns have names.
+    vector_column_ : str
+        Only after fitting a table's column of vectors: its name.
     """
 
     _settings_class = ExactSettings
-    _stored = (*CenterModel._stored, "inertia_history_", "algorithm_", "skipped_share_")
+    _stored = (
+        *CenterModel._stored,
+        "inertia_history_",
+        "algorithm_",
+        "skipped_share_",
+        "bytes_read_",
+    )
 
     def __init__(
         self,
@@ -95,6 +114,9 @@ class KMeans(CenterModel):
         max_cluster_size: int | None = None,
         balance: float = 0.0,
         max_rows_per_cluster: int | None = None,
+        scratch_dir: str | os.PathLike[str] | None = None,
+        checkpoint: str | os.PathLike[str] | None = None,
+        scheduler: Any = None,
     ) -> None:
         self.n_clusters = n_clusters
         self.init = init
@@ -111,3 +133,6 @@ class KMeans(CenterModel):
         self.max_cluster_size = max_cluster_size
         self.balance = balance
         self.max_rows_per_cluster = max_rows_per_cluster
+        self.scratch_dir = scratch_dir
+        self.checkpoint = checkpoint
+        self.scheduler = scheduler

@@ -1,5 +1,6 @@
 """The mini-batch estimator."""
 
+import os
 from functools import partial
 from typing import Any, Self
 
@@ -20,6 +21,7 @@ class MiniBatchKMeans(CenterModel):
     Parameters
     ----------
     n_clusters, verbose, random_state, metric, n_threads
+    memory_limit, scratch_dir, checkpoint, scheduler
     max_cluster_size, balance, max_rows_per_cluster
         As for `KMeans`. `partial_fit` takes none of the last three.
     init : {"auto", "k-means++", "k-means||", "random"}, array or callable, default="auto"
@@ -110,6 +112,10 @@ class MiniBatchKMeans(CenterModel):
         max_cluster_size: int | None = None,
         balance: float = 0.0,
         max_rows_per_cluster: int | None = None,
+        memory_limit: int | str | None = None,
+        scratch_dir: str | os.PathLike[str] | None = None,
+        checkpoint: str | os.PathLike[str] | None = None,
+        scheduler: Any = None,
     ) -> None:
         self.n_clusters = n_clusters
         self.init = init
@@ -133,6 +139,10 @@ class MiniBatchKMeans(CenterModel):
         self.max_cluster_size = max_cluster_size
         self.balance = balance
         self.max_rows_per_cluster = max_rows_per_cluster
+        self.memory_limit = memory_limit
+        self.scratch_dir = scratch_dir
+        self.checkpoint = checkpoint
+        self.scheduler = scheduler
 
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Take one step on all rows of `X`. A batch that is refused leaves the model as it was.

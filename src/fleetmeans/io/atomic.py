@@ -3,12 +3,13 @@
 import contextlib
 import os
 import secrets
-import shutil
-from collections.abc import Callable, Iterable, Mapping
+import stat
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import BinaryIO
 
 Writer = Callable[[BinaryIO], object]
+_DESCRIPTORS = "/proc/self/fd"
 
 
 def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path] = ()) -> None:
@@ -29,26 +30,53 @@ def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path] = ()) -> None:
         targets.add(target)
 
 
+def _nameless(folder: Path) -> int | None:
+    """A file that not even `kill -9` can leave behind, where the system has such files."""
+    with contextlib.suppress(AttributeError, OSError):
+        if os.path.isdir(_DESCRIPTORS):
+            return os.open(folder, os.O_TMPFILE | os.O_WRONLY, 0o666)
+    return None
+
+
+def _give_name(descriptor: int, path: Path) -> None:
+    folder = os.open(_DESCRIPTORS, os.O_RDONLY)
+    try:
+        os.link(str(descriptor), path, src_dir_fd=folder)
+    finally:
+        os.close(folder)
+
+
+@contextlib.contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.filename and not str(error.filename).endswith(".partial"):
+            raise  # It is about an input that the writer reads as it goes.
+        raise OSError(f"Cannot write {path}: {error.strerror or error}") from error
+
+
 def write_files(writers: Mapping[Path, Writer]) -> None:
     """Write each file beside its target, and move them into place once all are on disk."""
     check_outputs(writers)
-    partials = {}
-    try:
+    with contextlib.ExitStack() as stack:
+        written = []
         for path, write in writers.items():
             target = path.resolve()
             partial = target.with_name(f".{target.name[:40]}.{secrets.token_hex(6)}.partial")
-            partials[partial] = target
-            try:
-                with partial.open("xb") as file:
-                    with contextlib.suppress(FileNotFoundError):
-                        shutil.copymode(target, partial)
-                    write(file)
-                    file.flush()
-                    os.fsync(file.fileno())
-            except OSError as error:
-                raise OSError(f"Cannot write {path}: {error.strerror or error}") from error
-        for partial, target in partials.items():
+            stack.callback(partial.unlink, missing_ok=True)
+            if (nameless := _nameless(target.parent)) is not None:
+                stack.callback(os.close, nameless)
+            with _naming(path), open(nameless or partial, "xb", closefd=not nameless) as file:
+                with contextlib.suppress(FileNotFoundError):
+                    os.chmod(nameless or partial, stat.S_IMODE(target.stat().st_mode))
+                write(file)
+                file.flush()
+                os.fsync(file.fileno())
+            written.append((path, nameless, partial, target))
+        for path, nameless, partial, _ in written:
+            if nameless:
+                with _naming(path):
+                    _give_name(nameless, partial)
+        for _, _, partial, target in written:
             partial.replace(target)
-    finally:
-        for partial in partials:
-            partial.unlink(missing_ok=True)

@@ -1,21 +1,13 @@
 """The `.npz` files of `scipy.sparse.save_npz`."""
 
-from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from scipy import sparse
 
 
-def read_npz(path: Path) -> Any:
+def read_npz(file: BinaryIO) -> Any:
     """The matrix as a `csr_array`. Nothing is unpickled."""
-    with path.open("rb") as file:
-        try:
-            return checked(sparse.csr_array(checked(sparse.load_npz(file))))
-        except MemoryError:
-            raise
-        except Exception as error:  # Zip, NumPy and SciPy each raise several kinds for bad bytes.
-            reason = str(error).replace(f"The file {file}", "it")
-            raise ValueError(f"{path} is not a readable SciPy .npz file: {reason}") from error
+    return checked(sparse.csr_array(checked(sparse.load_npz(file))))
 
 
 def checked(matrix: Any) -> Any:

@@ -1,4 +1,4 @@
-"""Drawing rows in proportion to a weight times a squared distance, without a running sum of all."""
+"""Drawing rows, with no array as long as the rows: by weight times square, or in shuffled order."""
 
 import numpy as np
 
@@ -44,3 +44,25 @@ def draw_rows(
                 if left < 0:
                     break
     return True
+
+
+@kernel
+def shuffle_places(places: I64_1D, count: int, keys: I64_1D) -> None:
+    """Replace each place below `count` by its item in the permutation that the `keys` choose.
+
+    Each round is one to one on numbers of as many bits as `count` has. A number that lands beyond
+    `count` goes round again (cycle walking: Black and Rogaway, CT-RSA 2002).
+    """
+    bits = 2
+    while 1 << bits < count:
+        bits += 1
+    mask, half = (1 << bits) - 1, (bits + 1) // 2
+    for at in range(len(places)):
+        item = places[at]
+        while True:
+            for key in keys:
+                item = (item * (key | 1) + (key >> 20)) & mask
+                item ^= item >> half
+            if item < count:
+                break
+        places[at] = item

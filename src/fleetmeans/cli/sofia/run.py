@@ -11,13 +11,13 @@ from scipy import sparse
 from ...algorithms.sofia import Training
 from ...data.checks import as_centers, as_matrix
 from ...data.factory import finder_for
-from ...data.files import equally_wide
 from ...data.interface import Finder
-from ...data.svmlight import LabelledRows, read_svmlight
+from ...data.parts.blocks import widened
+from ...data.reading.svmlight import LabelledRows, read_svmlight
 from ...io.atomic import Writer, write_files
+from ...io.errors import naming_file
 from ...io.sofia import assignments_writer, centers_writer, mapping_writer, read_centers
 from ..bar import progress_bar
-from ..common import naming_file
 
 _MAPPED_AT_ONCE = 1 << 18
 
@@ -47,7 +47,7 @@ def run(flags: SimpleNamespace) -> None:
 
 def _train(values: Any, centers: Any, flags: SimpleNamespace) -> Any:
     if centers is not None:
-        values, centers = equally_wide(values, centers)
+        values, centers = _equally_wide(values, centers)
     radius = flags.L1_lambda if flags.L1_lambda > 0 else None
     random = np.random.default_rng(flags.random_seed or None)
     training = Training(values, radius, flags.L1_epsilon, random, flags.threads)
@@ -70,7 +70,7 @@ def _train(values: Any, centers: Any, flags: SimpleNamespace) -> Any:
 
 
 def _test(test: LabelledRows, centers: Any, flags: SimpleNamespace) -> dict[Path, Writer]:
-    values, centers = equally_wide(as_matrix(test.rows), centers)
+    values, centers = _equally_wide(as_matrix(test.rows), centers)
     finder, writers = _finder(centers), {}
     clusters, squares = _nearest(finder, values, flags)  # This also checks the values.
     if flags.objective_on_test:
@@ -90,6 +90,10 @@ def _mapped(finder: Finder, values: Any, step: int, flags: SimpleNamespace) -> I
             with np.errstate(over="ignore"):
                 block = np.exp(-flags.cluster_mapping_param * block)
         yield block
+
+
+def _equally_wide(values: Any, centers: Any) -> tuple[Any, Any]:
+    return widened(values, centers.shape[1]), widened(centers, values.shape[1])
 
 
 def _finder(centers: Any) -> Finder:

@@ -5,6 +5,7 @@ import numpy as np
 from ...kernels.arrays import BLOCK, ceil_div
 from ...kernels.dense.panels import PANEL
 from ..memory import allowance
+from ..store import UNKEPT, Store
 from .elkan_search import ElkanSearch
 from .encoded import Matrix, words_in_row
 from .lane_search import LaneSearch
@@ -29,19 +30,23 @@ def batch_search(matrix: Matrix, packed: PackedCenters) -> BatchSearch:
 
 
 def choose_search(
-    matrix: Matrix, packed: PackedCenters, algorithm: str, memory_limit: int | None = None
+    matrix: Matrix,
+    packed: PackedCenters,
+    algorithm: str,
+    memory_limit: int | None = None,
+    store: Store = UNKEPT,
 ) -> Search:
     """The search for an algorithm. Where its bounds do not fit, coarser ones that do."""
     centers, n_centers = packed.centers, len(packed.centers)
     if algorithm == "elkan":
         table = 4 * matrix.n_rows * in_whole_vectors(n_centers)
         if allowance(table, memory_limit) == table:
-            return ElkanSearch(matrix, centers)
+            return ElkanSearch(matrix, centers, store)
     if suit_lanes(centers) and algorithm != "yinyang":
-        return LaneSearch(matrix, centers, bounded=algorithm != "lloyd")
+        return LaneSearch(matrix, centers, algorithm != "lloyd", store)
     matrix.store_if_narrow()
     # A bound must cost much less to keep up than its group costs to score.
     worthwhile = max(32, 4 * words_in_row(matrix.encoding.frame))
     wanted = {"lloyd": 0, "hamerly": 1}.get(algorithm, min(ceil_div(n_centers, PANEL), worthwhile))
     column = 4 * ceil_div(matrix.n_rows, BLOCK) * BLOCK
-    return TileSearch(matrix, packed, allowance(wanted * column, memory_limit) // column)
+    return TileSearch(matrix, packed, allowance(wanted * column, memory_limit) // column, store)

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from ...kernels.arrays import aligned
 from ...kernels.dense.counts import (
     N_COUNTS,
     Moves,
 )
 from ...kernels.dense.elkan import search_elkan
 from ...kernels.dense.tile import LANES
+from ..store import Store
 from .encoded import Matrix
 from .searches import (
     Report,
@@ -23,13 +23,13 @@ class ElkanSearch:
 
     algorithm = "elkan"
 
-    def __init__(self, matrix: Matrix, centers: np.ndarray) -> None:
-        self.labels = np.zeros(in_whole_vectors(matrix.n_rows), np.int32)
+    def __init__(self, matrix: Matrix, centers: np.ndarray, store: Store) -> None:
+        self.labels = store.array("labels", (in_whole_vectors(matrix.n_rows),), np.int32, 0)
         self.row_cost = len(centers) * matrix.row_cost
         self._matrix, self._centers = matrix, centers
         self._drifts = np.zeros(in_whole_vectors(len(centers)), np.float32)
-        self._upper = np.full(matrix.n_rows, np.inf, np.float32)
-        self._lower = aligned((matrix.n_rows, len(self._drifts)), np.float32, np.zeros)
+        self._upper = store.array("upper", (matrix.n_rows,), np.float32, np.inf)
+        self._lower = store.array("lower", (matrix.n_rows, len(self._drifts)), np.float32, 0)
 
     def follow(self, shifts: np.ndarray) -> None:
         self._drifts[: len(shifts)] = drifts_of(shifts, self._matrix.unit)

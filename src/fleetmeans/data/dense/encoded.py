@@ -12,10 +12,12 @@ from ...kernels.dense.encoding import BYTES, ERROR, FLOATS, N_ROW_TERMS, Frame, 
 from ...kernels.dense.source import Source, source_of, take_rows
 from ...kernels.dense.tile import TILE_ROWS
 from ..checks import LARGEST_VALUE, check_values
+from ..store import UNKEPT, Store
+from ..weights import zero_rows_of
 from ..workers import PerWorker, Workers
 from .frame import NARROW
 
-NO_WEIGHTS = np.empty(0)
+NO_WEIGHTS, _NO_ROWS = np.empty(0), np.empty(0, np.int64)
 
 
 class Survey(NamedTuple):
@@ -32,35 +34,27 @@ def take(source: Source, rows: np.ndarray) -> np.ndarray:
     return taken
 
 
-def zero_rows_of(values: np.ndarray, order: np.ndarray | None = None) -> np.ndarray:
-    """The rows that hold only zeros. Most rows show that they do not in their first columns."""
-    rows = np.flatnonzero((values[:, 0] if order is None else values[order, 0]) == 0)
-    column, step = 1, 1
-    while column < values.shape[1] and len(rows):
-        numbers = rows if order is None else order[rows]
-        rows = rows[~values[numbers, column : column + step].any(axis=1)]
-        column, step = column + step, max(min(2 * step, (1 << 22) // max(len(rows), 1)), 1)
-    return rows
-
-
 def words_in_row(frame: Frame) -> int:
     return len(frame.origin) if frame.form == FLOATS else ceil_div(len(frame.origin), 4)
 
 
-def new_sketch(frame: Frame, n_rows: int, stored: bool) -> Sketch:
+def new_sketch(frame: Frame, n_rows: int, stored: bool, store: Store = UNKEPT) -> Sketch:
     padded = n_rows + TILE_ROWS  # A tile may read, and then ignore, rows past the last.
-    words = aligned((padded, words_in_row(frame)), np.uint32)
-    terms = aligned((0 if frame.form == FLOATS else padded, N_ROW_TERMS), np.float32)
-    words[n_rows:] = terms[n_rows:] = 0
+    is_new, name = f"words {frame.form}" not in store, frame.form
+    words = store.array(f"words {name}", (padded, words_in_row(frame)), np.uint32)
+    n_terms = 0 if frame.form == FLOATS else padded
+    terms = store.array(f"terms {name}", (n_terms, N_ROW_TERMS), np.float32)
+    if is_new:
+        words[n_rows:] = terms[n_rows:] = 0
     return Sketch(stored, words, terms)
 
 
 class Encoding:
     """A frame and rows in its form: stored ones, or else a block of scratch for each worker."""
 
-    def __init__(self, frame: Frame, n_rows: int, stored: bool) -> None:
+    def __init__(self, frame: Frame, n_rows: int, stored: bool, store: Store = UNKEPT) -> None:
         self.frame = frame
-        self.stored = new_sketch(frame, n_rows, True) if stored else None
+        self.stored = new_sketch(frame, n_rows, True, store) if stored else None
         self._scratch = PerWorker(lambda: new_sketch(frame, min(n_rows, BLOCK), False))
 
     def sketch(self, worker: int) -> Sketch:
@@ -77,8 +71,11 @@ class Matrix:
         frame: Frame,
         workers: Workers,
         order: np.ndarray | None = None,
+        store: Store = UNKEPT,
     ) -> None:
-        self.workers, self._spherical = workers, spherical
+        self.workers, self._spherical, self._store = workers, spherical, store
+        if "wasteful" in store:
+            frame = frame._replace(form=FLOATS)
         self.select(values, order)
         self.n_rows, self.width = self.source.n_rows, self.source.width
         self.encoding = Encoding(frame, self.n_rows, stored=False)
@@ -93,13 +90,20 @@ class Matrix:
         """Read `values`, or those of its rows that `order` lists. Their number must not change."""
         self.values, self.order = values, order
         self.source = source_of(values, self._spherical, order)
-        self.zero_rows = zero_rows_of(values, order) if self._spherical else np.empty(0, np.int64)
+        self.zero_rows = _NO_ROWS
+        if self._spherical:
+            self.zero_rows = self._store.recall("zero rows", lambda: zero_rows_of(values, order))
+
+    @property
+    def reads_codes(self) -> bool:
+        return self._bytes is not None
 
     def review(self, counts: np.ndarray) -> None:
         """Give up on 8-bit codes if they let too many centres through. Bounds stay valid."""
         frame = self.encoding.frame
         if self.may_switch and frame.form != FLOATS and is_wasteful.py_func(counts):  # type: ignore[attr-defined]
             self.encoding = Encoding(frame._replace(form=FLOATS), self.n_rows, stored=False)
+            self._store.recall("wasteful", bool)
 
     def store_if_narrow(self, widest: int = NARROW) -> None:
         """Keep float32 rows for tiles that will read them often, if the copy is small."""
@@ -109,7 +113,18 @@ class Matrix:
     def survey(self, weights: np.ndarray, store_floats: bool = False) -> Survey:
         """Check all rows in one pass, and store their 8-bit codes if that is their form."""
         frame = self.encoding.frame
-        encoding = Encoding(frame, self.n_rows, frame.form != FLOATS or store_floats)
+        encoding = Encoding(frame, self.n_rows, frame.form != FLOATS or store_floats, self._store)
+        name = f"survey {frame.form} {store_floats}"
+        survey, are_bytes = self._store.recall(name, lambda: self._survey(encoding, weights))
+        self.encoding, self.checked = encoding, True
+        if are_bytes:  # Reading them from the codes is a quarter of the traffic.
+            self._bytes = encoding.sketch(0).words.view(np.uint8)[: self.n_rows, : self.width]
+            self.source = source_of(self._bytes)
+        return survey
+
+    def _survey(self, encoding: Encoding, weights: np.ndarray) -> tuple[Survey, bool]:
+        """Also returns whether the codes are the values themselves."""
+        frame = encoding.frame
         n_blocks = ceil_div(self.n_rows, BLOCK)
         offsets, squares = np.zeros((n_blocks, self.width)), np.empty((n_blocks, 2))
 
@@ -121,14 +136,10 @@ class Matrix:
         plain, weighted = squares.sum(axis=0) / self.unit / self.unit
         if not plain < LARGEST_VALUE**2 / 4:
             check_values(self.values)
-        self.encoding, self.checked = encoding, True
-        if encoding.stored is not None and frame.form == BYTES:
-            self._read_from_codes(frame, encoding.stored)
-        return Survey(offsets.sum(axis=0) / self.unit, float(plain), float(weighted))
-
-    def _read_from_codes(self, frame: Frame, sketch: Sketch) -> None:
-        """Where the codes are the values themselves, reading them is a quarter of the traffic."""
-        unsigned = np.array_equal(frame.origin, frame.zero_points)
-        if unsigned and not self.source.unit_length and not sketch.terms[:, ERROR].any():
-            self._bytes = sketch.words.view(np.uint8)[: self.n_rows, : self.width]
-            self.source = source_of(self._bytes)
+        are_bytes = (
+            frame.form == BYTES
+            and np.array_equal(frame.origin, frame.zero_points)
+            and not self.source.unit_length
+            and not encoding.sketch(0).terms[:, ERROR].any()
+        )
+        return Survey(offsets.sum(axis=0) / self.unit, float(plain), float(weighted)), are_bytes

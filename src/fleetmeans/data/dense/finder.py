@@ -11,8 +11,9 @@ from ...kernels.dense.counts import WILD
 from ...kernels.dense.ranking import RANK_ROWS, rank_rows
 from ...kernels.dense.source import source_of
 from ..checks import as_centers, as_dense, check_values, result_dtype
+from ..weights import zero_rows_of
 from ..workers import Workers
-from .encoded import Encoding, Matrix, zero_rows_of
+from .encoded import Encoding, Matrix
 from .frame import choose_frame, spread_sample
 from .measures import all_distances, nearest_centers, nearest_labels, rank_scratch, table_panels
 from .panels import PackedCenters

@@ -1,11 +1,14 @@
 """Choosing the origin, unit and form in which rows are encoded. The choice affects only speed."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from ...kernels import processor
 from ...kernels.dense.encoding import BYTES, FLOATS, SCALED, Frame
+from ...kernels.dense.source import source_of, take_rows
+from ..checks import LARGEST_VALUE, check_values
 
 # Up to this width, float32 is as fast as 8-bit codes and a copy of the rows is small.
 NARROW = 12
@@ -16,6 +19,26 @@ _WIDEST_CODED = 65_536
 def spread_sample(n_rows: int, most: int) -> np.ndarray:
     """Evenly spaced row numbers, so that sorted rows are sampled fairly."""
     return np.arange(0, n_rows, -(-n_rows // most))
+
+
+def frame_sample(n_rows: int) -> np.ndarray:
+    return spread_sample(n_rows, 128 if n_rows > 10_000 else 32)
+
+
+class Geometry(NamedTuple):
+    """What all parts of the rows must agree on for their sums to add up."""
+
+    frame: Frame
+    typical_length: float
+    offsets: np.ndarray
+
+
+def geometry_of(sample: np.ndarray, spherical: bool) -> Geometry:
+    points = np.empty(sample.shape)
+    take_rows(source_of(sample, spherical), np.arange(len(sample)), points)
+    if not np.abs(points).max() <= LARGEST_VALUE:
+        check_values(sample)
+    return Geometry(*choose_frame(points, are_rows=True), large_offsets(points))
 
 
 def large_offsets(points: np.ndarray) -> np.ndarray:

@@ -18,6 +18,7 @@ from ...kernels.dense.lanes import (
 )
 from ...kernels.dense.source import source_of
 from ...kernels.dense.tile import LANES
+from ..store import UNKEPT, Store
 from ..workers import PerWorker
 from .encoded import Matrix
 from .searches import (
@@ -31,12 +32,14 @@ from .searches import (
 class LaneSearch:
     """Rows in vector lanes, with Hamerly's bounds if `bounded`."""
 
-    def __init__(self, matrix: Matrix, centers: np.ndarray, bounded: bool) -> None:
+    def __init__(
+        self, matrix: Matrix, centers: np.ndarray, bounded: bool, store: Store = UNKEPT
+    ) -> None:
         self.algorithm = "hamerly" if bounded else "lloyd"
-        self.labels = np.zeros(in_whole_vectors(matrix.n_rows), np.int32)
+        self.labels = store.array("labels", (in_whole_vectors(matrix.n_rows),), np.int32, 0)
         self.row_cost = matrix.row_cost + len(centers) * (matrix.width + 2) / 120
         self._matrix, self._centers, self._bounded = matrix, centers, bounded
-        self._gaps = np.zeros(len(self.labels), np.float32)
+        self._gaps = store.array("gaps", self.labels.shape, np.float32, 0)
         padded = ceil_div(len(centers), CENTERS_AT_ONCE) * CENTERS_AT_ONCE
         self._lanes = LaneCenters(
             index_mask=(1 << (padded - 1).bit_length()) - 1,

@@ -10,9 +10,10 @@ from ...kernels.dense.source import Source, source_of
 from ...kernels.projection import Ball
 from ..checks import LARGEST_VALUE, as_dense, check_values
 from ..interface import Lesson
+from ..weights import zero_rows_of
 from ..workers import PerWorker, Workers
 from .choice import batch_search, suit_lanes
-from .encoded import Matrix, take, zero_rows_of
+from .encoded import Matrix, take
 from .frame import choose_frame, large_offsets, spread_sample
 from .measures import nearest_centers
 from .panels import ALONE, PackedCenters

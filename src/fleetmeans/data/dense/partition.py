@@ -1,127 +1,132 @@
-"""One run of Lloyd's algorithm on dense rows: its centres, labels and sums."""
+"""One run of Lloyd's algorithm on dense rows: its centres and sums. `Members` has the rest."""
 
+import abc
 import math
-from functools import partial
-from itertools import chain
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 
-from ...kernels.arrays import BLOCK
-from ...kernels.dense.counts import (
-    Moves,
-)
-from ...kernels.dense.sums import update_centers
-from ..weights import farthest_of
-from .measures import own_inertia
-from .searches import NO_MOVES, Search
-from .totals import Totals
+from ...kernels.dense.sums import CHURN, COUNT, N_TALLIES, WEIGHT, update_centers
+from ..interface import NO_WORK, Census, Far, Work
+from ..weights import LEAST_INERTIA, MOST_CHURN, check_some_direction
 
-if TYPE_CHECKING:
-    from .rows import DenseRows
+_NO_ROWS = np.empty(0, np.int64)
 
-# Sums for inertia that cancel to less than this share of their terms are measured instead.
-_LEAST_INERTIA = 1e-7
+
+class Members(abc.ABC):
+    """The rows' side of a run. It sees the partition's centres, which change in place.
+
+    Sums are laid out as `kernels.dense.sums` says. `shifts` are how far the centres have moved
+    since the last pass, and None before the first.
+    """
+
+    passes: Any = None  # where rows are in parts, and so a run can be resumed
+
+    @abc.abstractmethod
+    def assign(self, shifts: np.ndarray | None, totals: np.ndarray) -> Work:
+        """Give each row its nearest centre, and bring `totals` up to date."""
+
+    @abc.abstractmethod
+    def sums(self, wanted: np.ndarray, rows: np.ndarray, clusters: np.ndarray) -> np.ndarray:
+        """Fresh sums of the clusters in a mask, counting each of `rows` in the matching cluster."""
+
+    @abc.abstractmethod
+    def inertia(self) -> float:
+        """Of the last pass's labels, about the centres as they are now."""
+
+    @abc.abstractmethod
+    def farthest(self, count: int, noise: np.ndarray) -> Far:
+        """Of the rows whose squared distance is above their cluster's `noise`."""
+
+    @abc.abstractmethod
+    def finish(self, shifts: np.ndarray) -> tuple[Any, Census]:
+        """A last pass, and its labels."""
 
 
 class DensePartition:
-    def __init__(self, rows: "DenseRows", centers: np.ndarray, search: Search) -> None:
-        self.algorithm, self.n_scored = search.algorithm, 0
-        self._rows, self._matrix, self._centers, self._search = rows, rows.matrix, centers, search
-        self._labels = search.labels
-        self._totals = Totals(
-            rows.matrix, rows.kernel_weights, rows.offsets, rows.typical_length, len(centers)
+    """Implements `Partition`. `rows` has a `geometry`, a `summary` and `workers`."""
+
+    def __init__(self, rows: Any, centers: np.ndarray, members: Members) -> None:
+        self.work = NO_WORK
+        self._rows, self._centers, self._members = rows, centers, members
+        self._totals = np.zeros((len(centers), rows.width + N_TALLIES))
+        self._counts, self._weights, self._churn = (
+            self._totals[:, rows.width + tally] for tally in (COUNT, WEIGHT, CHURN)
         )
-        self._moves = Moves(np.empty(rows.n_rows, np.int64), np.empty(rows.n_rows, np.int32))
-        self._shifts: np.ndarray | None = None
+        self._shifts: Any = None
 
     def assign(self) -> int:
-        if self._shifts is None:
-            self._search_all(NO_MOVES)
-            self._totals.add_all(self._labels)
-            return self._matrix.n_rows
-        listed = self._search_all(self._moves)
-        rows, old_labels = (np.concatenate([part[s] for s in listed]) for part in self._moves)
-        self._totals.move(self._labels, rows, old_labels)
-        return len(rows)
-
-    def _search_all(self, moves: Moves) -> list[slice]:
-        if self._shifts is not None:
-            self._search.follow(self._shifts)
-        task, cost = partial(self._search.run, moves), self._search.row_cost
-        reports = list(chain(*self._matrix.workers.run(task, self._matrix.n_rows, cost, BLOCK)))
-        self.n_scored += sum(scored for scored, _ in reports)
-        return [listed for _, listed in reports]
+        work = self._members.assign(self._shifts, self._totals)
+        self.work = work.joined(self.work)
+        check_some_direction(self._rows.summary.weight)
+        worn = self._churn > MOST_CHURN * self._weights
+        if worn.any():
+            self._totals[worn] = self._members.sums(worn, _NO_ROWS, _NO_ROWS)
+        return work.n_moved
 
     def empty_clusters(self) -> np.ndarray:
-        return (self._totals.counts == 0).nonzero()[0]
+        return (self._counts == 0).nonzero()[0]
 
-    def farthest_rows(self, count: int) -> np.ndarray:
-        squares = np.empty(self._matrix.n_rows)
-        self._inertia(squares)
+    def farthest_rows(self, count: int) -> Far:
         # A row is off its centre only if it is farther than a sum of that many rows can round.
-        summed = self._centers - self._rows.offsets
-        noise = np.square(2.0**-52 * (self._totals.counts + 16)) * np.einsum(
-            "ij,ij->i", summed, summed
-        )
-        squares[squares <= noise[self._labels[: len(squares)]]] = 0
-        return farthest_of(squares, self._rows.weights, count)
+        summed = self._centers - self._rows.geometry.offsets
+        noise = np.square(2.0**-52 * (self._counts + 16)) * np.einsum("ij,ij->i", summed, summed)
+        return self._members.farthest(count, noise)
 
-    def update(self, rows: np.ndarray, clusters: np.ndarray) -> tuple[float, float]:
-        if len(rows) == 0:
-            inertia = self._move_centers()
+    def update(self, far: Far | None, clusters: np.ndarray) -> tuple[float, float]:
+        if far is None:
+            inertia = self._inertia_from(self._move_centers(self._totals))
         else:
-            inertia, homes = self._inertia(), self._labels[rows]
-            self._relabel(rows, clusters)
-            self._move_centers()
-            self._relabel(rows, homes)  # Labels change only in a pass, so that bounds stay true.
-        assert self._shifts is not None
-        return inertia + self._rows.zero_weight, float(np.square(self._shifts).sum())
+            # Labels and their sums change only in a pass, so that bounds stay true.
+            inertia, totals = self._members.inertia(), self._totals.copy()
+            changed = np.isin(np.arange(len(totals)), np.concatenate([far.labels, clusters]))
+            totals[changed] = self._members.sums(changed, far.rows, clusters)
+            self._move_centers(totals)
+        return inertia, float(np.square(self._shifts).sum())
 
     def stay(self) -> float:
         self._shifts = np.zeros(len(self._centers))
-        return self._inertia() + self._rows.zero_weight
+        return self._members.inertia()
 
-    def _relabel(self, rows: np.ndarray, clusters: np.ndarray) -> None:
-        old_labels = self._labels[rows]
-        self._labels[rows] = clusters
-        self._totals.move(self._labels, rows, old_labels)
+    def _move_centers(self, totals: np.ndarray) -> float:
+        """Return by how much the inertia about the old centres is below that about the origin."""
+        rows, (frame, _, offsets) = self._rows, self._rows.geometry
+        shifts, explained = np.empty((2, len(totals)))
 
-    def _move_centers(self) -> float:
-        """Return the inertia about the centres as they were."""
-        matrix, n_clusters = self._matrix, len(self._centers)
-        shifts, explained = np.empty((2, n_clusters))
-
-        def task(worker: int, start: int, stop: int) -> None:
+        def task(_: int, start: int, stop: int) -> None:
             update_centers(
-                self._totals.table, self._rows.offsets, matrix.origin, self._rows.spherical,
-                self._centers, shifts, explained, matrix.vectors[worker], start, stop,
+                totals, offsets, frame.origin, rows.spherical, self._centers, shifts, explained,
+                np.empty(rows.width), start, stop,
             )  # fmt: skip
 
-        matrix.workers.run(task, n_clusters, 3 * matrix.row_cost)
+        rows.workers.run(task, len(totals), 9 + rows.width / 3)
         self._shifts = shifts
-        about_origin = self._rows.survey.weighted_squares
-        inertia = about_origin - float(explained.sum())
-        terms = about_origin + math.sqrt(about_origin) * self._rows.origin_moment
-        if inertia > _LEAST_INERTIA * terms or self._rows.spherical:
-            return max(inertia, 0.0)
+        return float(explained.sum())
+
+    def _inertia_from(self, explained: float) -> float:
+        summary, origin = self._rows.summary, self._rows.geometry.frame.origin
+        about_origin = summary.weighted_squares
+        terms = about_origin + math.sqrt(about_origin) * math.sqrt(
+            summary.weight * float(origin @ origin)
+        )
+        if about_origin - explained > LEAST_INERTIA * terms or self._rows.spherical:
+            return max(about_origin - explained, 0.0) + summary.zero_weight
         # About a mean, inertia is less than about any other point by weight times shift squared.
-        return self._inertia() + float((self._totals.weights * np.square(shifts)).sum())
+        return self._members.inertia() + float((self._weights * np.square(self._shifts)).sum())
 
-    def _inertia(self, squares: np.ndarray | None = None) -> float:
-        weights = self._rows.kernel_weights
-        return own_inertia(self._matrix, self._centers, self._labels, weights, squares)
-
-    def finish(self) -> tuple[np.ndarray, np.ndarray, float]:
+    def finish(self) -> tuple[np.ndarray, Any, Census]:
         rounded = self._centers.astype(self._rows.dtype)
         if self._rows.dtype != np.float64:
             lost = self._centers - rounded
             self._shifts = self._shifts + np.sqrt(np.einsum("ij,ij->i", lost, lost))
             self._centers[:] = rounded
-        self._search_all(NO_MOVES)
-        self._labels[self._matrix.zero_rows] = 0
-        return (
-            rounded,
-            self._labels[: self._matrix.n_rows],
-            self._inertia() + self._rows.zero_weight,
-        )
+        return rounded, *self._members.finish(self._shifts)
+
+    def snapshot(self) -> dict[str, Any]:
+        labelled = self._members.passes.labelled
+        state = {"centers": self._centers, "totals": self._totals, "shifts": self._shifts}
+        return state | {"labelled": labelled}
+
+    def resume(self, snapshot: dict[str, Any]) -> None:
+        self._totals[:], self._shifts = snapshot["totals"], snapshot["shifts"]
+        self._members.passes.resume(snapshot["labelled"])

@@ -1,12 +1,13 @@
 """What every search for each row's nearest centre does, and what they share."""
 
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from ...kernels.arrays import ceil_div
 from ...kernels.dense.counts import (
     MOVED,
+    READ,
     SCORED,
     WILD,
     Moves,
@@ -17,8 +18,12 @@ from ..checks import check_values
 from .encoded import Matrix
 
 NO_MOVES = Moves(np.empty(0, np.int64), np.empty(0, np.int32))
-# Distances scored, and where in `Moves` the rows that moved are listed.
-Report = tuple[int, slice]
+
+
+class Report(NamedTuple):
+    n_scored: int
+    n_read: int
+    moves: slice  # where in `Moves` the rows that moved are listed
 
 
 class Search(Protocol):
@@ -54,7 +59,7 @@ def in_whole_vectors(n_rows: int) -> int:
 
 
 def report_of(counts: np.ndarray, start: int) -> Report:
-    return int(counts[SCORED]), slice(start, start + int(counts[MOVED]))
+    return Report(int(counts[SCORED]), int(counts[READ]), slice(start, start + int(counts[MOVED])))
 
 
 def check_if_wild(matrix: Matrix, counts: np.ndarray, start: int, stop: int) -> None:

@@ -57,6 +57,9 @@ class DenseSeedDistances(SeedSquares):
         self._accept(0)
         return int(trials[0])
 
+    def resume(self, squares: np.ndarray, n_seeds: int) -> None:
+        self.squares[:], self._n_seeds = squares, n_seeds
+
     def offer(self, pool: np.ndarray) -> None:
         self._pool = pool
         if self._screens:

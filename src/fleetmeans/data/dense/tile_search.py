@@ -18,6 +18,7 @@ from ...kernels.dense.search import (
     search_tiles,
 )
 from ...kernels.dense.tile import LANES, LIST_PADDING
+from ..store import UNKEPT, Store
 from ..workers import PerWorker
 from .encoded import Matrix, words_in_row
 from .panels import ALONE, PackedCenters, grouped_order
@@ -33,35 +34,47 @@ from .searches import (
 class TileSearch:
     """Tiles, with a bound for each row and each of `n_groups` groups of centres, which may be 0."""
 
-    def __init__(self, matrix: Matrix, packed: PackedCenters, n_groups: int) -> None:
+    def __init__(
+        self, matrix: Matrix, packed: PackedCenters, n_groups: int, store: Store = UNKEPT
+    ) -> None:
         centers = packed.centers
         self.algorithm = ("lloyd", "hamerly", "yinyang")[min(n_groups, 2)]
-        self.labels = np.full(in_whole_vectors(matrix.n_rows), UNLABELLED, np.int32)
+        self.labels = store.array(
+            "labels", (in_whole_vectors(matrix.n_rows),), np.int32, UNLABELLED
+        )
         self.labels[matrix.zero_rows] = RETIRED
         n_panels = ceil_div(len(centers), PANEL)
         self.row_cost = 20 + n_panels * (4 + words_in_row(matrix.encoding.frame) / 3)
         self._matrix, self._centers, self._n_groups = matrix, centers, n_groups
-        self._packed = packed
-        packed.panels(matrix.encoding.frame, matrix.workers)
-        self._bounds = self._new_bounds(0, 1)
+        self._packed, self._store = packed, store
+        self._bounds = self._new_bounds(0, 1, UNKEPT)
         self._scratch = PerWorker(lambda: _tile_scratch(matrix.width))
+        if "order" in store:
+            self._group_centers()
+        else:
+            packed.panels(matrix.encoding.frame, matrix.workers)
 
-    def _new_bounds(self, n_rows: int, span: int) -> Bounds:
+    def _new_bounds(self, n_rows: int, span: int, store: Store) -> Bounds:
         n_groups = ceil_div(len(self._centers), span * PANEL)
-        lower = aligned((ceil_div(n_rows, BLOCK), n_groups, BLOCK), np.float32, np.zeros)
+        upper = store.array("upper", (n_rows,), np.float32, np.inf)
+        lower = store.array("lower", (ceil_div(n_rows, BLOCK), n_groups, BLOCK), np.float32, 0)
         drifts = np.zeros(len(self._centers), np.float32), np.zeros(n_groups, np.float32)
-        return Bounds(
-            span, np.full(n_rows, np.inf, np.float32), lower, *drifts, np.empty(0, np.float32)
-        )
+        return Bounds(span, upper, lower, *drifts, np.empty(0, np.float32))
+
+    def _group_centers(self) -> None:
+        span = ceil_div(len(self._centers), self._n_groups * PANEL)
+        is_new = "order" not in self._store
+        self._order = self._store.array("order", (len(self._centers),), np.int32)
+        if is_new:
+            self._order[:] = grouped_order(self._centers, span * PANEL, self._matrix.workers)
+        self._packed = PackedCenters(self._centers, self._order)
+        self._bounds = self._new_bounds(self._matrix.n_rows, span, self._store)
 
     def follow(self, shifts: np.ndarray) -> None:
         matrix, bounds = self._matrix, self._bounds
         if self._n_groups and not len(bounds.lower_bounds):
             # The first move is too long for bounds to outlast, and means group better than seeds.
-            span = ceil_div(len(self._centers), self._n_groups * PANEL)
-            self._order = grouped_order(self._centers, span * PANEL, matrix.workers)
-            self._packed = PackedCenters(self._centers, self._order)
-            self._bounds = self._new_bounds(matrix.n_rows, span)
+            self._group_centers()
         elif self._n_groups:
             bounds.center_drifts[:] = drifts = drifts_of(shifts, matrix.unit)
             firsts = np.arange(0, len(shifts), bounds.panels_per_group * PANEL)

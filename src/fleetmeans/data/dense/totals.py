@@ -1,66 +1,52 @@
-"""The clusters' sums of rows, added in an order that the number of threads does not change."""
+"""Adding rows to their clusters' sums, in an order that the number of threads does not change."""
+
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...kernels.dense.sums import CHURN, COUNT, N_TALLIES, WEIGHT, move_rows
-from ..weights import MOST_CHURN
+from ...kernels.dense.sums import move_rows
 from ..workers import Workers
-from .encoded import Matrix
+
+if TYPE_CHECKING:
+    from .rows import DenseRows
 
 _ALL_ROWS, _NO_LABELS = np.empty(0, np.int64), np.empty(0, np.int32)
 
 
-class Totals:
-    def __init__(
-        self,
-        matrix: Matrix,
-        weights: np.ndarray,
-        offsets: np.ndarray,
-        typical_length: float,
-        n_clusters: int,
-    ) -> None:
-        self._matrix, self._weights, self._typical_length = matrix, weights, typical_length
-        self._offsets = offsets if offsets.any() else offsets[:0]
-        self.table = np.zeros((n_clusters, matrix.width + N_TALLIES))
-        self.counts = self.table[:, matrix.width + COUNT]
-        self.weights = self.table[:, matrix.width + WEIGHT]
-        self._churn = self.table[:, matrix.width + CHURN]
+def add_rows(
+    rows: "DenseRows",
+    totals: np.ndarray,
+    labels: np.ndarray,
+    listed: np.ndarray | None = None,
+    old_labels: np.ndarray = _NO_LABELS,
+) -> None:
+    """Add all rows, or those `listed`, to their `labels`, and take them from any `old_labels`.
 
-    def add_all(self, labels: np.ndarray) -> None:
-        self._apply(labels, _ALL_ROWS, _NO_LABELS, self._matrix.n_rows)
+    Threads share out the rows where each share dwarfs a table of sums, and else the clusters.
+    """
+    matrix, n_clusters, (frame, length, offsets) = rows.matrix, len(totals), rows.geometry
+    count, numbers = (rows.n_rows, _ALL_ROWS) if listed is None else (len(listed), listed)
+    if count == 0:
+        return
+    n_parts = min(max(count // (4096 + 128 * n_clusters), 1), 64)
+    tables = [totals, *np.zeros((n_parts - 1, *totals.shape))] if n_parts > 1 else [totals]
+    cost = 2 * matrix.row_cost * count
+    n_ranges = _cluster_ranges(matrix.workers, cost, n_parts, n_clusters)
+    offsets = offsets if offsets.any() else offsets[:0]
 
-    def move(self, labels: np.ndarray, rows: np.ndarray, old_labels: np.ndarray) -> None:
-        """Take in that `rows` have left `old_labels` for their `labels`."""
-        if len(rows) == 0:
-            return
-        self._apply(labels, rows, old_labels, len(rows))
-        worn = self._churn > MOST_CHURN * self.weights
-        if worn.any():
-            self.table[worn] = 0
-            members = np.flatnonzero(worn[labels[: self._matrix.n_rows]])
-            self._apply(labels, members, _NO_LABELS, len(members))
+    def task(worker: int, start: int, stop: int) -> None:
+        for part, share in (divmod(piece, n_ranges) for piece in range(start, stop)):
+            move_rows(
+                matrix.source, rows.kernel_weights, labels, numbers, old_labels, frame.origin,
+                offsets, length, tables[part], matrix.vectors[worker],
+                count * part // n_parts, count * (part + 1) // n_parts,
+                n_clusters * share // n_ranges, n_clusters * (share + 1) // n_ranges,
+            )  # fmt: skip
 
-    def _apply(self, labels: np.ndarray, rows: np.ndarray, old: np.ndarray, count: int) -> None:
-        """Share out the moves where each share dwarfs a table of sums, and else the clusters."""
-        matrix, n_clusters = self._matrix, len(self.table)
-        n_parts = min(max(count // (4096 + 128 * n_clusters), 1), 64)
-        tables = [self.table, *np.zeros((n_parts - 1, *self.table.shape))]
-        cost = 2 * matrix.row_cost * count
-        n_ranges = _cluster_ranges(matrix.workers, cost, n_parts, n_clusters)
-
-        def task(worker: int, start: int, stop: int) -> None:
-            for part, share in (divmod(piece, n_ranges) for piece in range(start, stop)):
-                move_rows(
-                    matrix.source, self._weights, labels, rows, old, matrix.origin, self._offsets,
-                    self._typical_length, tables[part], matrix.vectors[worker],
-                    count * part // n_parts, count * (part + 1) // n_parts,
-                    n_clusters * share // n_ranges, n_clusters * (share + 1) // n_ranges,
-                )  # fmt: skip
-
-        n_pieces = n_parts * n_ranges
-        matrix.workers.run(task, n_pieces, cost / n_pieces)
-        for table in tables[1:]:
-            self.table += table
+    n_pieces = n_parts * n_ranges
+    matrix.workers.run(task, n_pieces, cost / n_pieces)
+    for table in tables[1:]:
+        totals += table
 
 
 def _cluster_ranges(workers: Workers, cost: float, n_parts: int, n_clusters: int) -> int:

@@ -8,8 +8,9 @@ from scipy.sparse import csr_array
 from ...kernels.projection import Ball
 from ...kernels.sparse.learning import export_centers, learn_sparse_batches
 from ...kernels.sparse.table import LENGTH, Scratch
+from ..checks import as_csr
 from ..interface import Lesson
-from ..weights import has_direction
+from ..weights import zero_rows_of
 from ..workers import PerWorker, Workers
 from .matrix import SparseMatrix, new_scratch
 from .table import TermTable
@@ -51,7 +52,7 @@ class SparseLearner:
     ) -> None:
         rows, unused = np.arange(len(clusters)), np.empty(0)
         lesson = Lesson(clusters.astype(np.int32), unused, unused)
-        matrix = self._matrix(csr_array(values), rows, self._spherical and not are_means)
+        matrix = self._matrix(as_csr(values), rows, self._spherical and not are_means)
         self._absorb(matrix, rows, weights, len(rows), lesson, len(rows))
 
     def centers(self, clusters: np.ndarray) -> Any:
@@ -62,7 +63,7 @@ class SparseLearner:
         centers = csr_array((values, terms, narrow), (len(clusters), self._width))
         if self._spherical and not (values.all() and np.diff(starts).all()):
             # Rows that cancel are equally far from every direction, so the first column's will do.
-            lost = np.flatnonzero(~has_direction(centers, np.arange(len(clusters))))
+            lost = zero_rows_of(centers)
             centers = centers + csr_array((np.ones(len(lost)), (lost, 0 * lost)), centers.shape)
         return centers
 

@@ -4,24 +4,14 @@ import mmap
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from ...kernels.arrays import aligned, ceil_div
 from ...kernels.sparse.measures import measure_lengths
 from ...kernels.sparse.source import Row, sparse_source
 from ...kernels.sparse.table import SHADOW_BLOCK, Scratch
-from ..checks import LARGEST_VALUE, check_values, is_sparse
+from ..checks import LARGEST_VALUE, check_values
+from ..store import UNKEPT, Store
 from ..workers import PerWorker, Workers
-
-
-def as_csr(centers: Any) -> Any:
-    """SciPy's own conversion of a dense array takes ten times as long."""
-    if is_sparse(centers):
-        return centers if isinstance(centers, csr_array) else csr_array(centers)
-    n_rows, width = centers.shape
-    rows, terms = np.divmod(np.flatnonzero(centers != 0), width)
-    starts = rows.searchsorted(np.arange(n_rows + 1))
-    return csr_array((centers[rows, terms], terms, starts), centers.shape)
 
 
 def zeros_by_term(width: int, dtype: Any) -> np.ndarray:
@@ -80,14 +70,19 @@ class SparseMatrix:
             suspects = np.flatnonzero(~(squares < LARGEST_VALUE))
             check_values(self.values, rows=suspects if rows is None else rows[suspects])
 
-    def squared_lengths(self) -> np.ndarray:
+    def squared_lengths(self, store: Store = UNKEPT) -> np.ndarray:
         """Check every row on the way."""
-        squares, scratches = np.empty(self.n_rows), self.scratches(0)
+        squares = store.array("squares", (self.n_rows,), np.float64)
+        repeats = store.recall("repeats", lambda: self._measure(squares))
+        self.source = self.source._replace(may_repeat=repeats)
+        return squares
+
+    def _measure(self, squares: np.ndarray) -> bool:
+        scratches = self.scratches(0)
 
         def task(worker: int, start: int, stop: int) -> bool:
             return measure_lengths(self.source, squares, scratches[worker].row, start, stop)
 
         repeats = any(self.workers.run(task, self.n_rows, self.row_cost(0) / 2))
         self.check_squares(squares)
-        self.source = self.source._replace(may_repeat=repeats)
-        return squares
+        return repeats

@@ -40,6 +40,9 @@ class SparseSeedDistances(SeedSquares):
         self.squares[:] = measured[best]
         return int(trials[best])
 
+    def resume(self, squares: np.ndarray, n_seeds: int) -> None:
+        self.squares[:] = squares * self._unit
+
     def offer(self, pool: np.ndarray) -> None:
         matrix, self._pool = self._rows.matrix, pool
         table, scratches = TermTable.of(self._rows.take(pool)).arrays, matrix.scratches(len(pool))

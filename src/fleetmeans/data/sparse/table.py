@@ -19,9 +19,10 @@ from ...kernels.sparse.table import (
     Scratch,
     Table,
 )
+from ..checks import as_csr
 from ..interface import Lesson
 from ..workers import PerWorker
-from .matrix import SparseMatrix, as_csr, new_row, zeros_by_term
+from .matrix import SparseMatrix, new_row, zeros_by_term
 
 _POOLS = {
     N_DENSE: ("dense", "shadow"),

@@ -7,9 +7,10 @@ import numpy as np
 from ..arrays import I32_1D, I64_1D
 from ..jit import inlined
 
-# Scores; float64 distances that a sharper filter would have saved; wild rows staged; rows moved.
-SCORED, WASTED, WILD, MOVED = range(4)
-N_COUNTS = 4
+# Scores; float64 distances that a sharper filter would have saved; wild rows staged; rows moved;
+# rows whose values were read.
+SCORED, WASTED, WILD, MOVED, READ = range(5)
+N_COUNTS = 5
 
 
 class Moves(NamedTuple):

@@ -11,7 +11,7 @@ from ..arrays import F32_1D, F32_2D, F64_1D, F64_2D, I32_1D, I64_1D, U32_1D
 from ..bits import append_lanes
 from ..jit import kernel
 from ..vectors import I64, Memory, Value, Variable, constant, emitted, loop, multiply_add
-from .counts import MOVED, SCORED, Moves, note_move
+from .counts import MOVED, READ, SCORED, Moves, note_move
 from .encoding import DOWN, FAR, UP
 from .source import Source, read_row
 from .tile import LANES
@@ -58,6 +58,7 @@ def search_elkan(
                 continue
             if least < 0:
                 read_row(source, row, values)
+                counts[READ] += 1
                 least = squared_distance(values, centers[own], source.width)
                 upper = np.float32(np.sqrt(least) * unit + 1e-15) * UP
                 bounds[own] = np.float32(min(np.sqrt(least) * unit, FAR)) * DOWN

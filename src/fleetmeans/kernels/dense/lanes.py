@@ -29,7 +29,7 @@ from ..vectors import (
     multiply_add,
     select,
 )
-from .counts import MOVED, SCORED, WILD, Moves, note_move
+from .counts import MOVED, READ, SCORED, WILD, Moves, note_move
 from .encoding import DOWN, FAR, UP, WILD_SQUARE, Frame
 from .source import N_GATHERED, Source, gather_columns, prefetch_values, read_row
 from .tile import LANES
@@ -192,6 +192,7 @@ def search_lanes(
             _read_columns(read, frame, base, rows, scratch.columns)
             scratch.counts[WILD] += _score_columns(lanes, scratch, position)
         scratch.counts[SCORED] += count * len(centers)
+        scratch.counts[READ] += count
         for doubt in range(_find_doubts(scratch, count)):
             position, least = scratch.listed[doubt], np.inf
             read_row(source, first + scratch.rows[position], scratch.values)

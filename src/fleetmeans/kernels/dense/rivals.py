@@ -16,7 +16,7 @@ from ..vectors import (
     emitted,
     loop,
 )
-from .counts import WASTED
+from .counts import READ, WASTED
 from .encoding import DOWN, FAR, TINY_SQUARE, UP
 from .panels import PANEL, Panels
 from .source import Source, prefetch_row, read_row
@@ -95,6 +95,7 @@ def settle(
     """Give each row that has rivals its nearest centre, and empty the lists."""
     count = _drop_beaten_rivals(panels, labels[first:], table, span, scratch, size)
     ahead = 1 + 256 // (source.width + 32)
+    scratch.counts[READ] += count
     for position in range(count):
         row = scratch.doubtful[position]
         prefetch_row(source, first + scratch.doubtful[min(position + ahead, count - 1)])

@@ -31,7 +31,7 @@ from ..vectors import (
     multiply_add,
     select,
 )
-from .counts import MOVED, SCORED, WILD, Moves, is_wasteful, note_move
+from .counts import MOVED, READ, SCORED, WILD, Moves, is_wasteful, note_move
 from .encoding import DOWN, FAR, FLOATS, UP, Frame, Sketch, stage_row
 from .panels import PANEL, Panels
 from .rivals import Scratch, settle
@@ -159,6 +159,7 @@ def _stage_rows(
                 source, frame, sketch, first + row, row, scratch.values
             )
             scratch.staged[row] = 1
+            scratch.counts[READ] += 1
 
 
 @helper

@@ -8,16 +8,25 @@ import codecs
 import itertools
 import mmap
 import re
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from ..io.svmlight import TokenError, parse_line, row_comments
-from ..kernels.text.characters import PADDING
-from ..kernels.text.svmlight import Parsed, count_room, parse_lines
-from .workers import Workers
+from ...io.errors import FileError
+from ...io.places import Place
+from ...io.svmlight import TokenError, parse_line, row_comments
+from ...io.text import LONGEST_RECORD, count_lines, naming_damage
+from ...kernels.text.characters import PADDING
+from ...kernels.text.svmlight import Parsed, count_room, parse_lines
+from ..checks import LARGEST_VALUE, as_matrix
+from ..memory import Budget
+from ..parts.blocks import Batch
+from ..workers import Workers
+from .shard import Job, Shard, Span, checked
 
 _PIECE_BYTES = 1 << 21
 _LINE_END = re.compile(rb"\r\n?|\n")
@@ -44,10 +53,59 @@ class _Filled(NamedTuple):
     largest_id: int
 
 
+class SvmLightShard(Shard):
+    is_sparse, states_width = True, False
+
+    def __init__(self, place: Place, n_threads: int | None, budget: Budget) -> None:
+        self.name, self._place, self._n_threads = place.name, place, n_threads
+        self._fits = place.path is not None and budget.allows(6 * place.size)
+
+    def jobs(self, size: int, span: Span) -> Iterator[Job]:
+        if not span[0] <= 0.5 < span[1]:
+            return
+        if self._fits and self._place.path:  # Parsed as one, its rows need not be joined.
+            yield partial(self._batch, _contents(Path(self._place.path)), 1, self._n_threads)
+            return
+        with naming_damage(self._place), self._place.open() as file:
+            line, text = 1, bytearray()
+            while more := file.read(size):
+                text += more
+                end = max(text.rfind(b"\n"), text.rfind(b"\r", 0, -1)) + 1
+                if len(text) - end > LONGEST_RECORD:
+                    raise FileError(
+                        f"{self.name} has a line of more than {LONGEST_RECORD:,} bytes."
+                    )
+                if end:
+                    yield partial(self._batch, lines := text[:end], line, 1)
+                    line, text = line + count_lines(lines), text[end:]
+            yield partial(self._batch, text, line, 1)
+
+    def _batch(self, text: mmap.mmap | bytearray, line: int, n_threads: int | None) -> Batch:
+        rows = _parse(text, self.name, line, n_threads, False).rows
+        if rows.shape[0] == 0:
+            return Batch(rows)
+        if max(rows.data.max(initial=0), -rows.data.min(initial=0)) > LARGEST_VALUE:
+            checked(rows, f"{self.name}, from line {line}", 0)
+        return Batch(as_matrix(rows, self.name))
+
+
 def read_svmlight(
     path: Path, n_threads: int | None = None, with_comments: bool = False
 ) -> LabelledRows:
-    pieces, workers = _cut(_contents(path)), Workers(n_threads)
+    found = _parse(_contents(path), str(path), 1, n_threads, with_comments)
+    if len(found.labels) == 0:
+        raise FileError(f"{path} has no rows.")
+    return found
+
+
+def _parse(
+    contents: mmap.mmap | bytearray,
+    name: str,
+    line: int,
+    n_threads: int | None,
+    with_comments: bool,
+) -> LabelledRows:
+    pieces, workers = _cut(contents), Workers(n_threads)
 
     def for_each_piece(task: Any, nanoseconds_a_byte: float) -> list[Any]:
         def run(_: int, start: int, stop: int) -> list[Any]:
@@ -72,11 +130,9 @@ def read_svmlight(
     filled = for_each_piece(fill, 1)
     for number, result in enumerate(filled):
         if result is None:
-            raise _first_fault(path, pieces[:number], pieces[number])
+            raise _first_fault(name, line, pieces[:number], pieces[number])
     parts = zip(*(result.parsed for result in filled), strict=True)
     parsed = Parsed(*map(_close_gaps, whole, parts))
-    if len(parsed.labels) == 0:
-        raise ValueError(f"{path} has no rows.")
     rows = _as_csr(parsed, max(result.largest_id for result in filled) + 1)
     rows.has_canonical_format = True
     comments = None
@@ -143,14 +199,17 @@ def _fill(piece: _Piece, room: Parsed) -> _Filled | None:
     return _Filled(parsed, largest_id)
 
 
-def _first_fault(path: Path, earlier: list[_Piece], piece: _Piece) -> ValueError:
+def _first_fault(name: str, first_line: int, earlier: list[_Piece], piece: _Piece) -> ValueError:
     n_earlier = sum(len(each.lines().splitlines()) for each in earlier)
-    for number, line in enumerate(piece.lines().splitlines(), n_earlier + 1):
+    for number, line in enumerate(piece.lines().splitlines(), n_earlier + first_line):
         try:
             parse_line(line)
         except TokenError as error:
-            return ValueError(f"{path}, line {number}: {error}")
-    return ValueError(f"{path} changed while it was read.")
+            is_table = number == 1 and b":" not in line
+            return FileError(
+                f"{name}, line {number}: {error}" + " For a table, add --format csv." * is_table
+            )
+    return FileError(f"{name} changed while it was read.")
 
 
 def _close_gaps(whole: np.ndarray, parts: tuple[np.ndarray, ...]) -> np.ndarray:

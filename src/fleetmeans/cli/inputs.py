@@ -1,0 +1,99 @@
+"""The options that say what to read, and with what memory, threads and cluster."""
+
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple
+
+import typer
+
+from ..algorithms.settings import bytes_in, check_parameters
+from ..data.reading.dataset import FORMATS, Dataset
+from .common import Threads, naming_flags
+from .groups import Group
+
+Text = str | None
+
+
+def _dataset(
+    paths: Annotated[
+        list[str], typer.Argument(metavar="X...", help="Files, globs, folders or URLs of rows.")
+    ],
+    columns: Annotated[
+        Text,
+        typer.Option(help="What to cluster, with commas between.  [default: vectors, or numbers]"),
+    ] = None,
+    id_column: Annotated[Text, typer.Option(help="Names rows in a table of labels.")] = None,
+    weight_column: Annotated[Text, typer.Option(help="How much each row counts.")] = None,
+    format: Annotated[Text, typer.Option(help=f"If no suffix tells: {', '.join(FORMATS)}.")] = None,
+    dim: Annotated[int | None, typer.Option(help="The width of raw binary rows.")] = None,
+    dtype: Annotated[Text, typer.Option(help="Their type, such as float32.")] = None,
+    delimiter: Annotated[Text, typer.Option(help="Between the cells of a CSV file.")] = None,
+    decimal: Annotated[Text, typer.Option(help="Its decimal mark.")] = None,
+    header: Annotated[bool | None, typer.Option(help="Whether it names its columns.")] = None,
+    encoding: Annotated[Text, typer.Option(help="Of text files.  [default: UTF-8]")] = None,
+) -> Dataset:
+    options = {name: value for name, value in locals().items() if name != "paths"}
+    options["columns"] = None if columns is None else columns.split(",")
+    options["delimiter"] = "\t" if delimiter in ("tab", "\\t") else delimiter
+    try:
+        return Dataset(paths, **options)
+    except ValueError as error:
+        raise typer.BadParameter(str(error)) from error
+
+
+class Resources(NamedTuple):
+    n_threads: int | None
+    memory_limit: str | None
+    scratch_dir: Path | None
+    scheduler: str | None
+    workers: int | None
+
+    def budget(self) -> Any:
+        from ..data.memory import Budget
+
+        return Budget(bytes_in(self.memory_limit), self.scratch_dir)
+
+    @contextlib.contextmanager
+    def cluster(self) -> Iterator[Any]:
+        """What `scheduler` is to the estimators."""
+        if self.workers is None:
+            yield self.scheduler
+            return
+        from ..data.reading.distributed import local_cluster
+
+        with local_cluster(self.workers, self.n_threads) as client:
+            yield client
+
+
+def _resources(
+    threads: Threads = None,
+    memory_limit: Annotated[
+        Text, typer.Option(help="Stream what does not fit in this, such as 2GB.  [default: half]")
+    ] = None,
+    scratch_dir: Annotated[
+        Path | None,
+        typer.Option(
+            exists=True, file_okay=False, help="For what does not fit.  [default: TMPDIR]"
+        ),
+    ] = None,
+    scheduler: Annotated[
+        Text, typer.Option(metavar="ADDRESS", help="Join this Dask cluster.")
+    ] = None,
+    workers: Annotated[
+        int | None, typer.Option(min=1, help="Start this many Dask workers on this machine.")
+    ] = None,
+) -> Resources:
+    with naming_flags():
+        check_parameters(n_threads=threads, memory_limit=memory_limit)
+    if scheduler and workers:
+        raise typer.BadParameter("it cannot go with --scheduler.", param_hint="--workers")
+    return Resources(threads, memory_limit, scratch_dir, scheduler, workers)
+
+
+Input = Annotated[Dataset, Group(_dataset)]
+Machine = Annotated[Resources, Group(_resources)]
+
+
+def files_of(reader: Any) -> list[Path]:
+    return [Path(place.name) for place in reader.files]

@@ -1,0 +1,120 @@
+"""Dense rows in parts. Each part is searched as rows in memory are, and only sums travel."""
+
+import secrets
+from functools import cached_property, partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...kernels.arrays import aligned
+from ...kernels.dense.sums import N_TALLIES
+from ..checks import as_dense, result_dtype
+from ..dense.frame import Geometry, frame_sample, geometry_of
+from ..dense.members import DenseMembers
+from ..dense.partition import DensePartition, Members
+from ..dense.rows import DenseRows
+from ..dense.summary import Summary
+from ..interface import Census, Far, Work
+from ..store import Store
+from .part import Needs, Part
+from .parts import Parts
+from .passes import Passes, own_moves
+
+
+class _Setup(NamedTuple):
+    token: str
+    spherical: bool
+    geometry: Geometry
+
+    def rows(self, part: Part) -> DenseRows:
+        store = part.store("rows")
+        if store.stamp != self.token:
+            store.clear()
+        store.stamp = None
+        values, workers = part.values, part.workers
+        rows = DenseRows(values, part.weights, self.spherical, workers, self.geometry, store)
+        store.stamp = self.token
+        return rows
+
+    def summary(self, part: Part) -> Summary:
+        return self.rows(part).summary
+
+    def members(
+        self, algorithm: str, limit: int, part: Part, store: Store, centers: np.ndarray
+    ) -> DenseMembers:
+        return DenseMembers(self.rows(part), centers, algorithm, limit, store)
+
+
+class PartedDenseRows:
+    """Implements `Rows`. A part is encoded on its first visit, while it is in memory anyway."""
+
+    def __init__(self, parts: Parts, spherical: bool) -> None:
+        self.n_rows, self.width = parts.shape
+        self.dtype, self.spherical, self.workers = (
+            result_dtype(parts.dtype),
+            spherical,
+            parts.workers,
+        )
+        self.geometry = geometry_of(parts.take(frame_sample(self.n_rows)).values, spherical)
+        self._parts, self._setup = parts, _Setup(secrets.token_hex(8), spherical, self.geometry)
+
+    @cached_property
+    def summary(self) -> Summary:
+        return self._parts.fold(self._setup.summary, Summary.joined, Needs(1, ("rows",)))
+
+    def mean_variance(self) -> float:
+        return self.summary.mean_variance()
+
+    def partition(self, centers: Any, algorithm: str) -> DensePartition:
+        own = aligned(centers.shape, np.float64)
+        own[:] = as_dense(centers)
+        opener = partial(self._setup.members, algorithm, self._parts.budget.part_bytes)
+        return DensePartition(self, own, _PartedMembers(self, Passes(self._parts, opener), own))
+
+
+class _Pass(NamedTuple):
+    work: Work
+    changes: np.ndarray
+    summary: Summary
+
+    def joined(self, other: "_Pass") -> "_Pass":
+        changes = self.changes + other.changes
+        return _Pass(self.work.joined(other.work), changes, self.summary.joined(other.summary))
+
+
+class _PartedMembers(Members):
+    def __init__(self, rows: PartedDenseRows, passes: Passes, centers: np.ndarray) -> None:
+        self._rows, self.passes, self._centers = rows, passes, centers
+        self._share_read = 1.0
+
+    def assign(self, shifts: np.ndarray | None, totals: np.ndarray) -> Work:
+        work, changes, self._rows.summary = self.passes.advance(
+            self._centers.copy(), partial(_assign, shifts), _Pass.joined, self._share_read
+        )
+        totals += changes
+        self._share_read = work.n_read / self._rows.n_rows
+        return work
+
+    def sums(self, wanted: np.ndarray, rows: np.ndarray, clusters: np.ndarray) -> np.ndarray:
+        action = partial(_sums, wanted, rows, clusters)
+        return self.passes.ask(self._centers, action, np.add, float(wanted.mean()))
+
+    def inertia(self) -> float:
+        return self.passes.inertia(self._centers)
+
+    def farthest(self, count: int, noise: np.ndarray) -> Far:
+        return self.passes.farthest(self._centers, count, noise)
+
+    def finish(self, shifts: np.ndarray) -> tuple[Any, Census]:
+        return self.passes.finish(self._centers.copy(), shifts)
+
+
+def _assign(shifts: np.ndarray | None, members: DenseMembers, part: Part) -> _Pass:
+    changes = np.zeros((members.n_clusters, part.width + N_TALLIES))
+    return _Pass(members.assign(shifts, changes), changes, members.rows.summary)
+
+
+def _sums(
+    wanted: np.ndarray, rows: np.ndarray, clusters: np.ndarray, members: DenseMembers, part: Part
+) -> np.ndarray:
+    return members.sums(wanted, *own_moves(rows, clusters, part))

@@ -1,0 +1,85 @@
+"""Asking a model about rows that come a batch at a time."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .checks import check_width, is_sparse, naming_rows
+from .factory import finder_for
+from .interface import Finder
+from .offsets import greatest_products
+from .parts.blocks import Batch, Mapped, widened
+from .parts.part import Needs, Part
+from .parts.parts import Parts
+from .workers import Workers
+
+if TYPE_CHECKING:
+    from .reading.reader import Reader
+
+Answer = tuple[np.ndarray, ...]
+
+
+class Query:
+    """`kind` is "labels", "nearest", "products" or "distances". Prepared once in each process."""
+
+    def __init__(
+        self,
+        centers: Any,
+        metric: str,
+        kind: str = "nearest",
+        top: int = 1,
+        states_width: bool = True,
+    ) -> None:
+        self.centers, self.metric, self.kind, self.top = centers, metric, kind, top
+        self.states_width = states_width
+        self._finders: dict[tuple[bool, int], Finder] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Query, (self.centers, self.metric, self.kind, self.top, self.states_width)
+
+    def __call__(self, values: Any, n_threads: int | None) -> Answer:
+        centers = self.centers
+        if not self.states_width:
+            width = max(values.shape[1], centers.shape[1])
+            values, centers = widened(values, width), widened(centers, width)
+        check_width(values, centers.shape[1])
+        if self.kind == "products":
+            return greatest_products(values, centers, self.top, n_threads)
+        key = is_sparse(values), centers.shape[1]
+        finder = self._finders.get(key) or finder_for(centers, self.metric, key[0])
+        self._finders = {key: finder}
+        if self.kind == "nearest":
+            return finder.nearest(values, self.top, n_threads)
+        return ((finder.labels if self.kind == "labels" else finder.distances)(values, n_threads),)
+
+    def nearest(self, values: Any, workers: Workers) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's nearest centre and squared distance."""
+        labels, squares = self(values, workers.n_threads)
+        return labels[:, 0], squares[:, 0]
+
+    def of_parts(self, parts: Parts) -> Iterator[tuple[Batch, Answer]]:
+        """As `of_reader`, but a batch has only its weights and ids."""
+        return parts.each(self._of_part, Needs())
+
+    def _of_part(self, part: Part) -> tuple[Batch, Answer]:
+        weights = None if part.weights is None else part.weights.copy()
+        return Batch(None, weights, part.block.ids()), self(part.values, part.workers.n_threads)
+
+    def of_reader(self, reader: "Reader") -> Iterator[tuple[Batch, Answer]]:
+        """Each batch in turn with its answer, while the next are read. Nothing is kept."""
+        for piece in reader.pieces():
+            self.states_width = reader.states_width
+            if isinstance(piece, Batch):
+                if piece.n_rows:
+                    yield piece, self(piece.values, reader.n_threads)
+                continue
+            n_columns = self.centers.shape[0] if self.kind == "distances" else 2 * self.top
+            row_bytes = piece.extent.nbytes / piece.extent.n_rows + 8 * n_columns + 16
+            step = int(8 * reader.budget.batch_bytes / row_bytes) + 1
+            for start in range(0, piece.extent.n_rows, step):
+                block: Mapped = piece.cut(start, start + step)
+                with naming_rows(*block.origin or ()):
+                    values = block.values(scattered=False)
+                    answer = self(values, reader.n_threads)
+                yield Batch(values), answer

@@ -1,0 +1,1 @@
+"""From files, Arrow data, Dask collections and functions to batches of checked rows."""

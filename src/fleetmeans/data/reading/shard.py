@@ -1,0 +1,54 @@
+"""One file or other source of rows, whose header has been read."""
+
+import abc
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+from ..checks import as_matrix, check_values, naming_rows
+from ..parts.blocks import Batch, Mapped
+
+Job = Callable[[], Batch | Mapped]
+Span = tuple[float, float]  # as in `io.tables.file`
+
+
+class Columns(NamedTuple):
+    """What a model remembers of the columns that it was fitted on, to find them again by name."""
+
+    names: list[str] | None = None  # if each column is a number
+    vector: str | None = None  # if they are one column of vectors
+
+    def attributes(self) -> dict[str, Any]:
+        found = {"feature_names_in_": self.names, "vector_column_": self.vector}
+        return {name: value for name, value in found.items() if value is not None}
+
+    @classmethod
+    def of(cls, attributes: dict[str, Any]) -> "Columns":
+        names = attributes.get("feature_names_in_")
+        return cls(
+            None if names is None else list(map(str, names)), attributes.get("vector_column_")
+        )
+
+
+class Shard(abc.ABC):
+    """Can be pickled, if its source is a file."""
+
+    name: str
+    width: int | None = None  # None if it is known only once the rows are read
+    is_empty = False
+    is_sparse = False
+    states_width = True  # SVM-light does not: every column after its largest id is zero.
+
+    @abc.abstractmethod
+    def jobs(self, size: int, span: Span) -> Iterator[Job]:
+        """Each gives about `size` bytes of checked rows, or any number of mapped ones."""
+
+
+def rows_in(span: Span, n_rows: int) -> range:
+    return range(round(span[0] * n_rows), round(span[1] * n_rows))
+
+
+def checked(values: Any, name: str, first: int) -> Any:
+    with naming_rows(name, first):
+        matrix = as_matrix(values, name)
+        check_values(matrix)
+    return matrix

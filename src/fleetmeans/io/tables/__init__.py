@@ -1,0 +1,1 @@
+"""Files of named columns, read as Arrow tables. Importing any of these imports Arrow."""

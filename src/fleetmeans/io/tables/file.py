@@ -1,0 +1,45 @@
+"""What every file of named columns offers."""
+
+import abc
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import pyarrow as pa
+
+SAMPLE_ROWS = 200
+# The share of a file's rows to read, as two fractions. A file that cannot be cut goes to whoever
+# has its middle.
+Span = tuple[float, float]
+WHOLE: Span = (0.0, 1.0)
+
+
+class Chunk(NamedTuple):
+    table: pa.Table
+    where: Callable[[int], str]  # names the file and the place of one of the table's rows
+
+
+class TableFile(abc.ABC):
+    """Holds no open file, and can be pickled."""
+
+    name: str
+    sample: pa.Table  # the first rows. Text that spells numbers has been read as numbers.
+    has_header = True  # If not, the columns are named 0, 1, 2 and so on.
+    is_text = False  # If so, any column can be read as numbers or as text.
+    notes: tuple[str, ...] = ()
+
+    @abc.abstractmethod
+    def chunks(
+        self, numbers: list[str], others: list[str], size: int, span: Span = WHOLE
+    ) -> Iterator[Callable[[], Chunk]]:
+        """Jobs, which any thread may run, that each decode about `size` bytes of these columns.
+
+        `others` keep their exact text. An empty cell in `numbers` is a null.
+        """
+
+
+def has_middle(span: Span) -> bool:
+    return span[0] <= 0.5 < span[1]
+
+
+def by_row(name: str, first: int) -> Callable[[int], str]:
+    return lambda row: f"{name}, row {first + row}"

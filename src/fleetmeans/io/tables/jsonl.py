@@ -1,0 +1,123 @@
+"""JSON Lines: an object on each line, or a bare array of numbers."""
+
+import itertools
+import json
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import pyarrow as pa
+from pyarrow import json as arrow_json
+
+from ..errors import FileError
+from ..places import Place
+from ..text import count_lines, open_text, whole_lines
+from .file import SAMPLE_ROWS, WHOLE, Chunk, Span, TableFile, has_middle
+
+_HEAD = 1 << 18
+_BARE = "vector"  # the name that a bare array is given
+
+
+class JsonLinesTable(TableFile):
+    def __init__(self, place: Place, encoding: str | None) -> None:
+        self.name, self._place, self._encoding = place.name, place, encoding
+        with open_text(place, encoding) as file:
+            text = whole_lines(file, _HEAD, self.name).encode()
+        self._is_bare = text.lstrip().startswith(b"[")
+        rows = [row for _, row in itertools.islice(self._objects(text, 1), SAMPLE_ROWS)]
+        names = dict.fromkeys(name for row in rows for name in row)
+        self.sample = pa.table({name: _typed([row.get(name) for row in rows]) for name in names})
+
+    def _objects(self, text: bytes, line: int) -> Iterator[tuple[int, Any]]:
+        for number, each in enumerate(text.splitlines(), line):
+            if not each.strip():
+                continue
+            try:
+                row = json.loads(each)
+            except (ValueError, RecursionError) as error:
+                reason = f"it is not a whole JSON value ({getattr(error, 'msg', error)})"
+                raise FileError(f"{self.name}, line {number}: {reason}.") from error
+            if not isinstance(row, list if self._is_bare else dict):
+                kind = "array, as the first line is" if self._is_bare else "object"
+                raise FileError(f"{self.name}, line {number}: it is not a JSON {kind}.")
+            yield number, {_BARE: row} if self._is_bare else row
+
+    def chunks(
+        self, numbers: list[str], others: list[str], size: int, span: Span = WHOLE
+    ) -> Iterator[Callable[[], Chunk]]:
+        if not has_middle(span):
+            return
+        types = {name: self.sample[name].type for name in others}
+        for name in numbers:
+            kind = self.sample[name].type
+            is_plain = pa.types.is_boolean(kind) or pa.types.is_list(kind)
+            types[name] = kind if is_plain else pa.float64()
+        with open_text(self._place, self._encoding) as file:
+            line = 1
+            while text := whole_lines(file, size // 2, self.name).encode():
+                yield partial(self._parse, text, pa.schema(types), line)
+                line += count_lines(text)
+
+    def _parse(self, text: bytes, schema: pa.Schema, line: int) -> Chunk:
+        def where(row: int) -> str:
+            number, _ = next(itertools.islice(self._objects(text, line), row, None))
+            return f"{self.name}, line {number}"
+
+        wrapped = text
+        if self._is_bare:
+            lines = (each for each in text.splitlines() if each.strip())
+            wrapped = b"\n".join(b'{"%b":%b}' % (_BARE.encode(), each) for each in lines)
+        try:
+            table = arrow_json.read_json(
+                pa.BufferReader(wrapped),
+                arrow_json.ReadOptions(use_threads=False, block_size=len(wrapped) + 1),
+                arrow_json.ParseOptions(schema, unexpected_field_behavior="ignore"),
+            )
+        except pa.ArrowInvalid:
+            rows = [self._fitted(row, schema, number) for number, row in self._objects(text, line)]
+            table = pa.Table.from_pylist(rows, schema)
+        return Chunk(table, where)
+
+    def _fitted(self, row: dict[str, Any], schema: pa.Schema, line: int) -> dict[str, Any]:
+        fitted = {}
+        for field in schema:
+            value = row.get(field.name)
+            fitted[field.name] = value = _as_text(value) if field.type == pa.string() else value
+            try:
+                pa.scalar(value, field.type)
+            except (pa.ArrowException, OverflowError, TypeError, ValueError):
+                place = f"{self.name}, line {line}, column {field.name!r}"
+                wanted = "a list of numbers" if pa.types.is_list(field.type) else "a number"
+                raise FileError(f"{place}: {json.dumps(value)[:40]} is not {wanted}.") from None
+        return fitted
+
+
+def _as_text(value: Any) -> str | None:
+    return value if value is None or isinstance(value, str) else json.dumps(value)
+
+
+def _typed(values: list[Any]) -> pa.Array:
+    """By the kind that most of the values have. The others are found out when they are read."""
+    filled = [value for value in values if value is not None]
+
+    def mostly(*kinds: type) -> bool:
+        return 2 * sum(type(value) in kinds for value in filled) > len(filled)
+
+    def numeric(items: list[Any]) -> list[Any]:
+        return [
+            float(item) if type(item) in (int, float) and abs(item) < 1e308 else None
+            for item in items
+        ]
+
+    if mostly(list):
+        lists = [numeric(value) if isinstance(value, list) else None for value in values]
+        if any(item is not None for items in lists for item in items or ()):
+            return pa.array(lists, pa.list_(pa.float64()))
+    elif mostly(bool):
+        return pa.array([value if isinstance(value, bool) else None for value in values])
+    elif all(type(value) is int for value in filled):
+        if all(abs(value) < 2**63 for value in filled):
+            return pa.array(values)
+    elif mostly(int, float):
+        return pa.array(numeric(values), pa.float64())
+    return pa.array(map(_as_text, values), pa.string())
