@@ -15,7 +15,7 @@ _HEADER = (
     "| Work | fleetmeans | Fastest peer | Ratio | Objective against it | Other peers | Remarks |\n"
     "|---|---|---|---|---|---|---|"
 )
-_PACKAGES = "numpy numba scikit-learn scikit-learn-intelex faiss-cpu superkmeans"
+_PACKAGES = "numpy numba scikit-learn scikit-learn-intelex faiss-cpu superkmeans dask-ml"
 
 
 def duration(seconds):

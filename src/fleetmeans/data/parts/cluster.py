@@ -1,5 +1,6 @@
 """Parts that the workers of a Dask cluster hold. A visit is one task on each, merged in a tree."""
 
+import asyncio
 import collections
 import functools
 import pickle
@@ -93,6 +94,19 @@ def _visit(
     )
 
 
+async def _visit_at_once(
+    call: bytes, wanted: list[tuple[Any, list[int], list[Any]]], dask_worker: Any
+) -> dict[int, Any]:
+    """Visit those of the holders that this worker has ready, by their keys."""
+    found, data = {}, dask_worker.data
+    for number, (key, firsts, weights) in enumerate(wanted):
+        if all(each in data for each in (key, *weights)) and "runs" in vars(holder := data[key]):
+            arguments = _visit, call, holder, firsts, None, *(data[each] for each in weights)
+            loop = asyncio.get_running_loop()
+            found[number] = await loop.run_in_executor(dask_worker.executor, _guarded, *arguments)
+    return found
+
+
 def _merge(merge: bytes, *results: Any) -> Any:
     errors = [result for result in results if isinstance(result, Exception)]
     if errors:
@@ -181,10 +195,7 @@ class ClusterParts(Parts):
             results = self._client.gather(futures)
         except (KilledWorker, CancelledError) as error:
             raise OSError(f"The cluster lost work that it cannot do again: {error}") from error
-        for result in results:
-            if isinstance(result, Exception):
-                raise result
-        return results
+        return _raised(results)
 
     def _call(self, visit: Visit, merge: Merge | None, needs: Needs, n_tasks: int) -> Any:
         call = pickle.dumps((visit, merge, needs, self.shape[1]), pickle.HIGHEST_PROTOCOL)
@@ -196,11 +207,28 @@ class ClusterParts(Parts):
 
     def fold(self, visit: Visit, merge: Merge, needs: Needs) -> Any:
         call = self._call(visit, merge, needs, len(self._held))
+        if len(self._held) <= _FAN_IN and isinstance(call, bytes):
+            return functools.reduce(merge, self._visit_few(call))
         level = [self._visit(call, held, None) for held in self._held]
         while len(level) > _FAN_IN:
             groups = (level[start : start + _FAN_IN] for start in range(0, len(level), _FAN_IN))
             level = [self._submit(None, _merge, pickle.dumps(merge), *group) for group in groups]
         return functools.reduce(merge, self._gather(level))
+
+    def _visit_few(self, call: bytes) -> list[Any]:
+        """Scheduling a task takes as long as a pass over a small job, so ask the workers directly.
+
+        What they do not answer, because one has died or dropped its rows, is left to tasks.
+        """
+        wanted = [(h.holder.key, h.firsts, [each.key for each in h.weights]) for h in self._held]
+        found: dict[int, Any] = {}
+        for answer in self._client.run(_visit_at_once, call, wanted, on_error="ignore").values():
+            found |= answer
+        rest = {
+            n: self._visit(call, held, None) for n, held in enumerate(self._held) if n not in found
+        }
+        found |= zip(rest, self._gather(list(rest.values())) if rest else (), strict=True)
+        return _raised([found[number] for number in range(len(wanted))])
 
     def _by_part(self, visit: Visit, needs: Needs) -> Iterator[Any]:
         call = self._call(visit, None, needs, len(self._order))
@@ -227,6 +255,13 @@ class ClusterParts(Parts):
         name, chunks = f"labels-{uuid.uuid4().hex}", tuple(size for *_, size in self._order)
         graph = {(name, at): future for at, future in enumerate(self._by_part(visit, needs))}
         return Array(graph, name, (chunks,), meta=np.empty(0, np.int32))
+
+
+def _raised(results: list[Any]) -> list[Any]:
+    for result in results:
+        if isinstance(result, Exception):
+            raise result
+    return results
 
 
 def _copied(visit: Visit, part: Part) -> np.ndarray:

@@ -78,7 +78,7 @@ class _Pass(NamedTuple):
     summary: Summary
 
     def joined(self, other: "_Pass") -> "_Pass":
-        changes = self.changes + other.changes
+        changes = np.add(self.changes, other.changes, out=self.changes)
         return _Pass(self.work.joined(other.work), changes, self.summary.joined(other.summary))
 
 
