@@ -5,6 +5,8 @@ import numpy as np
 
 def squared_distances(X, centers):
     X, centers = np.asarray(X, np.float64), np.asarray(centers, np.float64)
+    if X.size * len(centers) < 100_000:
+        return np.square(np.ascontiguousarray(X)[:, None] - centers).sum(axis=2)
     return np.stack([np.square(X - center).sum(axis=1) for center in centers], axis=1)
 
 
@@ -13,8 +15,8 @@ def unit_rows(X):
     return X / np.linalg.norm(X, axis=1, keepdims=True)
 
 
-def lloyd(X, init, max_iter, weights=None, cosine=False):
-    """Centres, labels and each iteration's inertia, with `tol=0`."""
+def lloyd(X, init, max_iter, weights=None, cosine=False, watch=None):
+    """Centres, labels and each iteration's inertia, with `tol=0`. `watch` sees each pass."""
     dtype = np.float32 if X.dtype == np.float32 else np.float64
     X, centers = X.astype(np.float64), init.astype(np.float64)
     if cosine:
@@ -23,6 +25,8 @@ def lloyd(X, init, max_iter, weights=None, cosine=False):
     history, previous = [], None
     for _ in range(max_iter):
         squares = squared_distances(X, centers)
+        if watch:
+            watch(squares, centers)
         labels, own = squares.argmin(axis=1), squares.min(axis=1)
         history.append((own * weights).sum())
         members = labels.copy()

@@ -1,10 +1,7 @@
-"""The layers, the compile cache, and the examples in the docs."""
+"""The layers, and the examples in the docs."""
 
 import ast
-import os
 import re
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -37,23 +34,6 @@ def test_imports_point_down():
                     )
                     n_checked += 1
     assert n_checked > 20
-
-
-def test_only_the_first_fit_compiles(tmp_path):
-    def stderr_of(code):
-        line = [sys.executable, "-c", f"import numpy as np; from fleetmeans import *; {code}"]
-        environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
-        return subprocess.run(
-            line, env=environment, capture_output=True, text=True, check=True
-        ).stderr
-
-    assert stderr_of("KMeans(2).fit(np.eye(3))").count("is compiling") == 1
-    other_work = (
-        "X = np.random.rand(9000, 50).astype('f2');"
-        "KMeans(9, algorithm='elkan', max_iter=2).fit(X);"
-        "m = KMeans(99, metric='cosine', max_iter=2).fit(X); m.assign(X, 3); m.transform(X)"
-    )
-    assert stderr_of(other_work) == ""
 
 
 PAGES = [

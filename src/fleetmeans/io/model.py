@@ -33,4 +33,16 @@ def _interpret(header: dict[str, Any]) -> Model:
     values = centers if isinstance(centers, np.ndarray) else centers.data
     if centers.ndim != 2 or centers.dtype.kind != "f" or not np.isfinite(values).all():
         raise ValueError("its centres are not a matrix of finite numbers")
+    _check_shapes(model.attributes, *centers.shape)
     return model
+
+
+def _check_shapes(attributes: dict[str, Any], n_clusters: int, width: int) -> None:
+    if not (n_clusters and width):
+        raise ValueError("it has no centres")
+    if "cluster_weights_" in attributes:
+        for values in attributes["cluster_weights_"], attributes["mean_lengths_"]:
+            if values.shape != (n_clusters,) or not ((values >= 0) & (values < np.inf)).all():
+                raise ValueError("its weights are not one number for each centre")
+    if not isinstance(attributes.get("n_steps_", 0), int):
+        raise ValueError("its number of steps is not a whole number")

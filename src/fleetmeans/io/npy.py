@@ -1,5 +1,6 @@
 """NumPy's `.npy` files."""
 
+import io
 import struct
 from collections.abc import Iterable
 from typing import IO, Any, BinaryIO
@@ -15,11 +16,14 @@ _HEADER_BYTES = 128
 def read_header(file: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:
     """The shape, whether it is in Fortran order, and the dtype, which needs no unpickling."""
     version = np.lib.format.read_magic(file)
+    length = file.read(2 if version == (1, 0) else 4)
+    # NumPy would allocate whatever length the file claims.
+    header = io.BytesIO(length + file.read(min(int.from_bytes(length, "little"), 1 << 16)))
     read: Any = np.lib.format.read_array_header_1_0
     if version != (1, 0):
         read = np.lib.format.read_array_header_2_0
     try:
-        shape, is_fortran, dtype = read(file)
+        shape, is_fortran, dtype = read(header)
     except Exception as error:  # It parses Python, which fails in many ways.
         raise ValueError(f"its header is damaged ({error})") from error
     if dtype.hasobject:

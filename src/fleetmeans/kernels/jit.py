@@ -1,36 +1,28 @@
-"""How kernels are compiled and cached. No other module sets a Numba option.
+"""How kernels are compiled. No other module sets a Numba option.
 
 A kernel has one signature, read from its annotations, so no dtype or layout of the user's data
 compiles anything. Kernels allocate nothing and so count no references; callers pass scratch.
 """
 
-import contextlib
-import functools
-import hashlib
 import logging
 import os
-import sys
-import tempfile
 import threading
 import typing
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-import llvmlite
 import numba
 from numba import types
 from numba.core import config, event
-from numba.misc.appdirs import AppDirs
 
-from . import processor
+from .cache import cache_folder, discard_if_damaged, seal
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # No fastmath flag is set: NaN checks and the order of sums are part of being exact.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 _SCALARS = {int: types.int64, float: types.float64, bool: types.boolean}
-_PACKAGE = Path(__file__).parent
 _kernels: list["Kernel"] = []
 _lock = threading.RLock()
 
@@ -47,26 +39,6 @@ def _numba_type(annotation: Any) -> Any:
 def _numba_types(annotated: Any) -> tuple[Any, ...]:
     hints = typing.get_type_hints(annotated, include_extras=True)
     return tuple(_numba_type(hint) for name, hint in hints.items() if name != "return")
-
-
-@functools.cache
-def cache_folder() -> Path | None:
-    """A writable folder named after all that the machine code depends on.
-
-    Numba itself would notice a change only in the file that defines a function.
-    """
-    setting = (sys.version, numba.__version__, llvmlite.__version__, config.BOUNDSCHECK)
-    digest = hashlib.sha256(repr((setting, config.CPU_NAME, processor.FEATURES)).encode())
-    for source in sorted(_PACKAGE.rglob("*.py")):
-        digest.update(source.read_bytes())
-    user_folder = AppDirs("fleetmeans", appauthor=False).user_cache_dir
-    for base in filter(None, (config.CACHE_DIR, _PACKAGE / "__pycache__", user_folder)):
-        folder = Path(base, f"fleetmeans-{digest.hexdigest()[:16]}")
-        with contextlib.suppress(OSError):
-            folder.mkdir(parents=True, exist_ok=True)
-            tempfile.TemporaryFile(dir=folder).close()
-            return folder
-    return None
 
 
 class _CompileNotice(event.Listener):
@@ -121,8 +93,22 @@ class Kernel:
     def load(self) -> None:
         if self.dispatcher is not None:
             return
+        if (cache := cache_folder()) is None:
+            self.dispatcher = self._compiled(None)
+            return
+        folder = cache / f"{self.function.__module__}.{self.function.__name__}"
+        is_kept = discard_if_damaged(folder)
+        try:
+            self.dispatcher = self._compiled(folder)
+        except OSError:  # The disk is full, or the folder is someone else's.
+            self.dispatcher = self._compiled(None)
+        if not is_kept:
+            seal(folder)
+
+    def _compiled(self, folder: Path | None) -> Any:
         dispatcher = numba.njit(**_OPTIONS)(self.function)
-        if folder := cache_folder():
+        if folder is not None:
+            folder.mkdir(parents=True, exist_ok=True)
             users_folder, config.CACHE_DIR = config.CACHE_DIR, str(folder)
             try:
                 dispatcher.enable_caching()
@@ -130,7 +116,7 @@ class Kernel:
                 config.CACHE_DIR = users_folder
         dispatcher.compile(_numba_types(self.function))
         dispatcher.disable_compile()
-        self.dispatcher = dispatcher
+        return dispatcher
 
 
 def kernel(function: Function) -> Function:

@@ -1,22 +1,27 @@
 """Questions about dense rows that a fitted model answers: labels, neighbours and distances."""
 
 import threading
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from ...kernels.arrays import aligned
+from ...kernels.arrays import BLOCK, aligned, ceil_div
 from ...kernels.dense.counts import WILD
 from ...kernels.dense.ranking import RANK_ROWS, rank_rows
 from ...kernels.dense.source import source_of
-from ..checks import as_centers, as_dense, check_values, result_dtype
+from ..checks import as_centers, as_dense, check_values, naming_rows, result_dtype
 from ..weights import zero_rows_of
 from ..workers import Workers
 from .encoded import Encoding, Matrix
 from .frame import choose_frame, spread_sample
+from .layout import by_rows, is_by_columns
 from .measures import all_distances, nearest_centers, nearest_labels, rank_scratch, table_panels
 from .panels import PackedCenters
+
+# Hardware follows this many columns at once. Wider rows are copied, so many bytes for each thread.
+_MOST_STREAMS, _COPIED_AT_ONCE = 16, 1 << 22
 
 
 class _FewRows(threading.local):
@@ -53,7 +58,7 @@ class DenseFinder:
 
     def labels(self, X: np.ndarray, n_threads: int | None) -> np.ndarray:
         if len(X) > RANK_ROWS:
-            return nearest_labels(self._matrix(X, n_threads), self.packed)
+            return self._ask(X, n_threads, lambda matrix: (nearest_labels(matrix, self.packed),))[0]
         if self.spherical:
             return self.nearest(X, 1, n_threads)[0][:, 0]
         return self._rank_few(X, 1).labels[: len(X), 0].copy()
@@ -62,7 +67,9 @@ class DenseFinder:
         self, X: np.ndarray, top: int, n_threads: int | None
     ) -> tuple[np.ndarray, np.ndarray]:
         if len(X) > RANK_ROWS:
-            labels, squares = nearest_centers(self._matrix(X, n_threads), self.packed, top)
+            labels, squares = self._ask(
+                X, n_threads, lambda matrix: nearest_centers(matrix, self.packed, top)
+            )
         else:
             few = self._rank_few(X, top)
             labels, squares = few.labels[: len(X)].copy(), few.squares[: len(X)].copy()
@@ -85,6 +92,22 @@ class DenseFinder:
 
     def _matrix(self, X: np.ndarray, n_threads: int | None) -> Matrix:
         return Matrix(X, self.spherical, self.frame, Workers(n_threads))
+
+    def _ask(
+        self, X: np.ndarray, n_threads: int | None, ask: Callable[[Matrix], tuple[np.ndarray, ...]]
+    ) -> tuple[np.ndarray, ...]:
+        if not is_by_columns(X) or X.shape[1] <= _MOST_STREAMS:
+            return ask(self._matrix(X, n_threads))
+        workers = Workers(n_threads)
+        step = min(
+            ceil_div(workers.n_threads * _COPIED_AT_ONCE, X[0].nbytes * BLOCK) * BLOCK, len(X)
+        )
+        room, answers = np.empty((step, self.width), X.dtype), []
+        for first in range(0, len(X), step):
+            with naming_rows(None, first):
+                rows = by_rows(X[first : first + step], workers, room)
+                answers.append(ask(self._matrix(rows, n_threads)))
+        return tuple(map(np.concatenate, zip(*answers, strict=True)))
 
     def _rank_few(self, X: np.ndarray, top: int) -> _FewRows:
         few = self._few

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from ..checks import check_values, naming_rows
+from ..dense.layout import by_rows, is_by_columns
 from ..memory import ALWAYS_FREE, Budget
 from ..store import Space
 from ..weights import as_weights
@@ -39,6 +40,9 @@ def parts_of_array(batch: Batch, budget: Budget, workers: Workers) -> Parts:
     """The user's own array does not count toward the limit, but what is kept for its rows does."""
     parts = in_memory(batch, workers, budget)
     needs = _needs(parts.extent, budget)
+    if is_by_columns(batch.values) and budget.allows(needs + batch.values.nbytes):
+        parts = in_memory(batch._replace(values=by_rows(batch.values, workers)), workers, budget)
+        parts.held_bytes = batch.values.nbytes
     fits = needs <= ALWAYS_FREE or parts.is_sparse or budget.allows(needs)
     return parts if fits else in_blocks(parts)
 

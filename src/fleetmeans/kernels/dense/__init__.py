@@ -1,6 +1,18 @@
 """Kernels for dense rows. All are imported here so that the first fit compiles them together."""
 
-from . import direct, elkan, grouping, lanes, learning, ranking, routing, search, seeding, sums
+from . import (
+    direct,
+    elkan,
+    grouping,
+    lanes,
+    learning,
+    ranking,
+    routing,
+    search,
+    seeding,
+    sums,
+    transposing,
+)
 
 __all__ = [
     "direct",
@@ -13,4 +25,5 @@ __all__ = [
     "search",
     "seeding",
     "sums",
+    "transposing",
 ]

@@ -1,0 +1,1 @@
+"""A seeded sample of shapes, layouts, values, methods and interfaces, each beside its peers."""
