@@ -31,7 +31,8 @@ def contenders_for(cell):
     if cell.interface in ("Dask", "command"):
         return [US, "dask-ml" if cell.interface == "Dask" else "scikit-learn"]
     names, is_dense = [US, "scikit-learn"], cell.layout != "sparse"
-    names += ["intelex"] * (is_dense and cell.method != "partial_fit")
+    # It has no mini-batches, and ignores centres that are assigned to it.
+    names += ["intelex"] * (is_dense and cell.method != "partial_fit" and cell.k <= cell.n_rows)
     # FAISS works in float32 alone, so it does another job on float64 rows.
     is_single = cell.layout in ("float32", "float16", "uint8", "Fortran")
     return names + ["FAISS"] * (is_single and cell.method in ("fit", "predict", "score"))

@@ -89,7 +89,12 @@ def check_values(matrix: Any, name: str = "X", rows: np.ndarray | range | None =
     """Raise for the first value that is NaN, infinite or too large, in all rows or those given."""
     numbers = range(matrix.shape[0]) if rows is None else rows
     if is_sparse(matrix):
-        _check_stored(matrix, name, np.asarray(numbers))
+        if rows is not None or not _is_sound(matrix):
+            _check_stored(
+                matrix,
+                name,
+                np.arange(numbers.start, numbers.stop) if isinstance(numbers, range) else numbers,
+            )
         return
     step = max(_VALUES_AT_ONCE // matrix.shape[1], 1)
     for first in range(0, len(numbers), step):
@@ -97,6 +102,17 @@ def check_values(matrix: Any, name: str = "X", rows: np.ndarray | range | None =
         part = matrix[some.start : some.stop] if isinstance(some, range) else matrix[some]
         if (bad := _first_bad(part)) is not None:
             raise RowError(f"{name} contains {_fault(part[bad])}", int(some[bad[0]]), int(bad[1]))
+
+
+def _is_sound(matrix: Any) -> bool:
+    """A quick look at a whole CSR matrix, which does not find where a fault is."""
+    starts, terms = matrix.indptr, matrix.indices
+    return bool(
+        0 <= starts[0] <= starts[-1] <= len(terms) == len(matrix.data)
+        and (starts[1:] >= starts[:-1]).all()
+        and 0 <= terms.min(initial=0) <= terms.max(initial=0) < matrix.shape[1]
+        and _first_bad(matrix.data) is None
+    )
 
 
 def _check_stored(matrix: Any, name: str, rows: np.ndarray) -> None:
@@ -122,6 +138,8 @@ def _check_stored(matrix: Any, name: str, rows: np.ndarray) -> None:
 def _first_bad(values: np.ndarray) -> tuple[int, ...] | None:
     if values.dtype.kind != "f" or values.size == 0:
         return None
+    if values.dtype == np.float16 and (values.view(np.uint16) & 0x7FFF).max() < 0x7C00:
+        return None  # NumPy compares float16 one value at a time.
     largest = min(LARGEST_VALUE, float(np.finfo(values.dtype).max))
     if values.min() >= -largest and values.max() <= largest:
         return None

@@ -18,10 +18,12 @@ if TYPE_CHECKING:
     from .parts.parts import Parts
 
 
-def held_rows(values: Any, weights: np.ndarray | None, metric: str, workers: Workers) -> HeldRows:
+def held_rows(
+    values: Any, weights: np.ndarray | None, metric: str, workers: Workers, n_clusters: int = 0
+) -> HeldRows:
     """Check and prepare a matrix from `checks.as_matrix` for fitting."""
     if not is_sparse(values):
-        return DenseRows(values, weights, metric == "cosine", workers)
+        return DenseRows(values, weights, metric == "cosine", workers, n_clusters=n_clusters)
     from .sparse.rows import SparseRows
 
     return SparseRows(values, weights, metric == "cosine", workers)
@@ -29,7 +31,9 @@ def held_rows(values: Any, weights: np.ndarray | None, metric: str, workers: Wor
 
 def rows_for(parts: "Parts", metric: str) -> Rows:
     if parts.whole is not None:
-        rows = held_rows(parts.whole.values, parts.whole.weights, metric, parts.workers)
+        rows = held_rows(
+            parts.whole.values, parts.whole.weights, metric, parts.workers, parts.budget.n_clusters
+        )
         if isinstance(rows, DenseRows):
             rows.bounds_limit = parts.budget.for_bounds(*parts.shape, parts.held_bytes)
         return rows

@@ -30,8 +30,18 @@ def allowance(wanted: int, limit: int | None) -> int:
     return min(wanted, _installed() // 4 if limit is None else limit)
 
 
+def suit_lanes(n_clusters: int, width: float) -> bool:
+    """Whether dense rows are searched with no codes and one bound, one in each vector lane.
+
+    Measured on Zen 5. Past this, tiles and groups of centres save more than their upkeep.
+    """
+    return width <= 8192 and n_clusters <= 14 + 2300 / (width + 2)
+
+
 def state_bytes(width: float, n_clusters: int) -> tuple[float, float]:
     """About what an exact fit keeps for each dense row: its codes and labels, and its bounds."""
+    if n_clusters and suit_lanes(n_clusters, width):
+        return 24 + width / 2, 0  # Rows that are small integers have codes even so.
     return width + 64, 4 * min(n_clusters / 32 + 1, max(32, width))
 
 

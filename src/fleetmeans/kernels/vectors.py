@@ -146,6 +146,16 @@ def join(parts: Sequence[Value]) -> Value:
     return left.pick(range(2 * left.lanes), right)
 
 
+def transposed(rows: Sequence[Value]) -> list[Value]:
+    """The columns of a square of vectors, by interleaving pairs of them again and again."""
+    size, half = len(rows), len(rows) // 2
+    low = [lane // 2 + size * (lane % 2) for lane in range(size)]
+    orders = low, [lane + half for lane in low]
+    for _ in range(size.bit_length() - 1):
+        rows = [rows[at].pick(order, rows[at + half]) for at in range(half) for order in orders]
+    return list(rows)
+
+
 def call(name: str, like: Value, *arguments: Value) -> Value:
     """Call an LLVM intrinsic whose result has the type of `like`."""
     signature = ir.FunctionType(like.ir.type, [argument.ir.type for argument in arguments])

@@ -1,10 +1,8 @@
 """Choosing the search that suits an algorithm, the centres and the memory limit."""
 
-import numpy as np
-
 from ...kernels.arrays import BLOCK, ceil_div
 from ...kernels.dense.panels import PANEL
-from ..memory import allowance
+from ..memory import allowance, suit_lanes
 from ..store import UNKEPT, Store
 from .elkan_search import ElkanSearch
 from .encoded import Matrix, words_in_row
@@ -18,13 +16,14 @@ from .searches import (
 from .tile_search import TileSearch
 
 
-def suit_lanes(centers: np.ndarray) -> bool:
-    """Measured on Zen 5. Past this, tiles and groups of centres save more than their upkeep."""
-    return len(centers) * (centers.shape[1] + 2) <= (16_384 if len(centers) <= 8 else 2560)
+def single_search(matrix: Matrix, packed: PackedCenters) -> Search:
+    if suit_lanes(*packed.centers.shape):
+        return LaneSearch(matrix, packed.centers, bounded=False, once=True)
+    return TileSearch(matrix, packed, 0)
 
 
 def batch_search(matrix: Matrix, packed: PackedCenters) -> BatchSearch:
-    if suit_lanes(packed.centers):
+    if suit_lanes(*packed.centers.shape):
         return LaneSearch(matrix, packed.centers, bounded=False)
     return TileSearch(matrix, packed, 0)
 
@@ -42,9 +41,9 @@ def choose_search(
         table = 4 * matrix.n_rows * in_whole_vectors(n_centers)
         if allowance(table, memory_limit) == table:
             return ElkanSearch(matrix, centers, store)
-    if suit_lanes(centers) and algorithm != "yinyang":
+    if suit_lanes(*centers.shape) and algorithm != "yinyang":
         return LaneSearch(matrix, centers, algorithm != "lloyd", store)
-    matrix.store_if_narrow()
+    matrix.store_encoded()
     # A bound must cost much less to keep up than its group costs to score.
     worthwhile = max(32, 4 * words_in_row(matrix.encoding.frame))
     wanted = {"lloyd": 0, "hamerly": 1}.get(algorithm, min(ceil_div(n_centers, PANEL), worthwhile))

@@ -105,16 +105,20 @@ class Matrix:
             self.encoding = Encoding(frame._replace(form=FLOATS), self.n_rows, stored=False)
             self._store.recall("wasteful", bool)
 
-    def store_if_narrow(self, widest: int = NARROW) -> None:
-        """Keep float32 rows for tiles that will read them often, if the copy is small."""
-        if self.checked and self.width <= widest and self.encoding.stored is None:
-            self.survey(NO_WEIGHTS, store_floats=True)
+    def store_encoded(self, widest: int = NARROW) -> None:
+        """Keep checked rows for tiles that will read them often: as codes, or as narrow floats."""
+        is_small = self.encoding.frame.form != FLOATS or self.width <= widest
+        if self.checked and is_small and self.encoding.stored is None:
+            self._survey_once(NO_WEIGHTS, stored=True)
 
-    def survey(self, weights: np.ndarray, store_floats: bool = False) -> Survey:
+    def survey(self, weights: np.ndarray, wants_codes: bool) -> Survey:
         """Check all rows in one pass, and store their 8-bit codes if that is their form."""
-        frame = self.encoding.frame
-        encoding = Encoding(frame, self.n_rows, frame.form != FLOATS or store_floats, self._store)
-        name = f"survey {frame.form} {store_floats}"
+        form = self.encoding.frame.form
+        return self._survey_once(weights, form == BYTES or (wants_codes and form != FLOATS))
+
+    def _survey_once(self, weights: np.ndarray, stored: bool) -> Survey:
+        encoding = Encoding(frame := self.encoding.frame, self.n_rows, stored, self._store)
+        name = f"survey {frame.form} {stored}"
         survey, are_bytes = self._store.recall(name, lambda: self._survey(encoding, weights))
         self.encoding, self.checked = encoding, True
         if are_bytes:  # Reading them from the codes is a quarter of the traffic.

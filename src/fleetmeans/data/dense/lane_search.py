@@ -30,16 +30,21 @@ from .searches import (
 
 
 class LaneSearch:
-    """Rows in vector lanes, with Hamerly's bounds if `bounded`."""
+    """Rows in vector lanes, with Hamerly's bounds if `bounded`. Run `once`, it keeps nothing."""
 
     def __init__(
-        self, matrix: Matrix, centers: np.ndarray, bounded: bool, store: Store = UNKEPT
+        self,
+        matrix: Matrix,
+        centers: np.ndarray,
+        bounded: bool,
+        store: Store = UNKEPT,
+        once: bool = False,
     ) -> None:
         self.algorithm = "hamerly" if bounded else "lloyd"
         self.labels = store.array("labels", (in_whole_vectors(matrix.n_rows),), np.int32, 0)
         self.row_cost = matrix.row_cost + len(centers) * (matrix.width + 2) / 120
         self._matrix, self._centers, self._bounded = matrix, centers, bounded
-        self._gaps = store.array("gaps", self.labels.shape, np.float32, 0)
+        self._gaps = store.array("gaps", (0 if once else len(self.labels),), np.float32, 0)
         padded = ceil_div(len(centers), CENTERS_AT_ONCE) * CENTERS_AT_ONCE
         self._lanes = LaneCenters(
             index_mask=(1 << (padded - 1).bit_length()) - 1,

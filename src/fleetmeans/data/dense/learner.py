@@ -10,9 +10,10 @@ from ...kernels.dense.source import Source, source_of
 from ...kernels.projection import Ball
 from ..checks import LARGEST_VALUE, as_dense, check_values
 from ..interface import Lesson
+from ..memory import suit_lanes
 from ..weights import zero_rows_of
 from ..workers import PerWorker, Workers
-from .choice import batch_search, suit_lanes
+from .choice import batch_search
 from .encoded import Matrix, take
 from .frame import choose_frame, large_offsets, spread_sample
 from .measures import nearest_centers
@@ -44,9 +45,7 @@ class DenseLearner:
         self._spherical, self._ball, self._workers = spherical, ball, workers
         self._scratch = PerWorker(lambda: aligned((2, width), np.float64))
         self._distance_cost = 4 + width / 16
-        self._routes = (
-            may_miss and n_clusters >= LEAST_ROUTED and not suit_lanes(self._means.centers)
-        )
+        self._routes = may_miss and n_clusters >= LEAST_ROUTED and not suit_lanes(*shape)
         self._n_seen = self._renew_at = 0
         self._searching: tuple[Matrix, BatchSearch] | None = None
 
@@ -151,7 +150,7 @@ class DenseLearner:
         check_values(values, rows=few)
         frame, _ = choose_frame(take(source_of(values, self._spherical), few), are_rows=True)
         sample, exact = Matrix(values, self._spherical, frame, ALONE, some), 0.0
-        if not suit_lanes(packed.centers):
+        if not suit_lanes(*packed.centers.shape):
             packed.panels(frame, self._workers)
             exact = float(nearest_centers(sample, packed, 1)[1].sum())
         matrix = Matrix(values, self._spherical, sample.encoding.frame, self._workers, rows)
@@ -162,9 +161,9 @@ class DenseLearner:
     def _absorb(self, source: Source, labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
         n_clusters, squares = len(self.masses), np.ones(len(labels))
         cost = 4 * self._distance_cost * (len(labels) + min(len(labels), n_clusters))
-        n_shares = (
-            min(self._workers.n_threads, n_clusters) if self._workers.worth_sharing(cost) else 1
-        )
+        # Each thread looks at every label, which for narrow rows costs what it would save.
+        is_shared = source.width >= 24 and self._workers.worth_sharing(cost)
+        n_shares = min(self._workers.n_threads, n_clusters) if is_shared else 1
 
         def task(worker: int, start: int, stop: int) -> None:
             first, last = n_clusters * start // n_shares, n_clusters * stop // n_shares

@@ -13,7 +13,7 @@ from ...kernels.dense.panels import PANEL
 from ...kernels.dense.ranking import RANK_ROWS, RankScratch, rank_rows
 from ...kernels.dense.tile import LIST_PADDING
 from ..workers import PerWorker
-from .choice import choose_search
+from .choice import single_search
 from .encoded import NO_WEIGHTS, Matrix
 from .panels import ALONE, PackedCenters
 from .searches import NO_MOVES, check_if_wild
@@ -39,7 +39,7 @@ def own_inertia(
 
 
 def nearest_labels(matrix: Matrix, packed: PackedCenters) -> np.ndarray:
-    search = choose_search(matrix, packed, "lloyd")
+    search = single_search(matrix, packed)
     matrix.workers.run(partial(search.run, NO_MOVES), matrix.n_rows, search.row_cost, BLOCK)
     labels = search.labels[: matrix.n_rows]
     labels[matrix.zero_rows] = 0

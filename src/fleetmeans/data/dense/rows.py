@@ -4,10 +4,13 @@ import numpy as np
 
 from ...kernels.arrays import aligned
 from ..checks import as_dense, check_values, result_dtype
+from ..interface import SeedDistances
+from ..memory import suit_lanes
 from ..store import UNKEPT, Store
 from ..weights import set_aside
 from ..workers import Workers
 from .encoded import NO_WEIGHTS, Matrix, take
+from .few_seeds import FewSeedDistances, are_few
 from .frame import Geometry, frame_sample, geometry_of
 from .members import DenseMembers
 from .partition import DensePartition
@@ -19,6 +22,7 @@ class DenseRows:
     """Implements `HeldRows` over a matrix from `checks.as_matrix`, which it never changes.
 
     Rows that are a part of a larger whole are given its `geometry`, and a store for their codes.
+    `n_clusters`, if known, tells whether codes will be wanted, and so should be made at once.
     """
 
     bounds_limit: int | None = None
@@ -31,6 +35,7 @@ class DenseRows:
         workers: Workers,
         geometry: Geometry | None = None,
         store: Store = UNKEPT,
+        n_clusters: int = 0,
     ) -> None:
         self.n_rows, self.width = values.shape
         self.values, self.workers = values, workers
@@ -44,7 +49,8 @@ class DenseRows:
         self.weights, zero_weight = set_aside(self.matrix.zero_rows, weights, self.n_rows)
         self.kernel_weights = NO_WEIGHTS if self.weights is None else self.weights
         weight = self.n_rows if self.weights is None else float(self.weights.sum())
-        survey = self.matrix.survey(self.kernel_weights)
+        wants_codes = not (n_clusters and suit_lanes(n_clusters, self.width))
+        survey = self.matrix.survey(self.kernel_weights, wants_codes)
         self.summary = Summary(*survey, self.n_rows, weight, zero_weight)
 
     def take(self, rows: np.ndarray) -> np.ndarray:
@@ -53,8 +59,9 @@ class DenseRows:
     def mean_variance(self) -> float:
         return self.summary.mean_variance()
 
-    def seed_distances(self, n_trials: int, chosen: bool) -> DenseSeedDistances:
-        return DenseSeedDistances(self.matrix, self.kernel_weights, n_trials)
+    def seed_distances(self, n_trials: int, chosen: bool) -> SeedDistances:
+        kind = FewSeedDistances if are_few(self.matrix, n_trials) else DenseSeedDistances
+        return kind(self.matrix, self.kernel_weights, n_trials)
 
     def partition(self, centers: np.ndarray, algorithm: str) -> DensePartition:
         own = aligned(centers.shape, np.float64)

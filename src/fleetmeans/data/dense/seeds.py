@@ -14,7 +14,7 @@ from ...kernels.dense.seeding import (
     Improvements,
     SeedScratch,
     accept_trial,
-    measure_trials,
+    measure_trial,
     screen_trials,
 )
 from ...kernels.dense.tile import LANES, LIST_PADDING
@@ -35,11 +35,8 @@ class DenseSeedDistances(SeedSquares):
         self.largest_pool = 256 if matrix.width >= 32 else 64  # A screen keeps a bit for each.
         self._matrix, self._weights = matrix, weights
         self._n_blocks = ceil_div(matrix.n_rows, BLOCK)
-        # A screen costs some calls, so a small job measures all trials in full, with equal results.
-        self._screens = matrix.workers.worth_sharing(n_trials * matrix.n_rows * matrix.row_cost)
-        if self._screens:
-            matrix.store_if_narrow(4)  # Any wider, and seeding would pass the promised memory.
-        places = 2 if self._screens else n_trials
+        matrix.store_encoded(4)  # Any wider floats, and seeding would pass the promised memory.
+        places = 2  # The best trial so far, and the one being measured.
         self._found = Improvements(
             rows=np.empty((places, matrix.n_rows), np.uint16),
             squares=np.empty((places, matrix.n_rows)),
@@ -53,7 +50,7 @@ class DenseSeedDistances(SeedSquares):
 
     def start(self, trials: np.ndarray) -> int:
         self.squares[:] = np.finfo(np.float64).max
-        self._measure(trials, 0)
+        self._measure(int(trials[0]), 0)
         self._accept(0)
         return int(trials[0])
 
@@ -62,29 +59,18 @@ class DenseSeedDistances(SeedSquares):
 
     def offer(self, pool: np.ndarray) -> None:
         self._pool = pool
-        if self._screens:
-            self._matrix.review(self._counts)
-            self._counts[SCORED], self._counts[WASTED] = (
-                len(self.squares) * max(len(pool), PANEL),
-                0,
-            )
-            self._gain_bounds = self._screen(pool).tolist()
+        self._matrix.review(self._counts)
+        self._counts[SCORED], self._counts[WASTED] = len(self.squares) * max(len(pool), PANEL), 0
+        self._gain_bounds = self._screen(pool).tolist()
 
     def add_best(self, trials: list[int]) -> int:
-        if not self._screens:
-            self._measure(self._pool[trials], 0)
-            place = int(self._found.gains.sum(axis=1).argmax())
-            self._accept(place)
-            return trials[place]
         best, best_gain, place = -1, -1.0, 0
         for trial in sorted(trials, key=self._gain_bounds.__getitem__, reverse=True):
             # Seeds added since the screen can only have lowered a gain, so its bound still holds.
             if self._gain_bounds[trial] < best_gain:
                 break
             masks, bit = self._masks[trial // PANEL], 1 << trial % PANEL
-            self._counts[WASTED] += self._measure(
-                self._pool[trial : trial + 1], 1 - place, masks, bit
-            )
+            self._counts[WASTED] += self._measure(int(self._pool[trial]), 1 - place, masks, bit)
             gain = float(self._found.gains[1 - place].sum())
             if (gain, -trial) > (best_gain, -best):
                 best, best_gain, place = trial, gain, 1 - place
@@ -117,18 +103,16 @@ class DenseSeedDistances(SeedSquares):
         bounds = gains.sum(axis=0, dtype=np.float64).ravel() + 1e-37 * matrix.n_rows
         return bounds * (_GAIN_ROUNDING * heaviest / matrix.unit / matrix.unit)
 
-    def _measure(
-        self, rows: np.ndarray, place: int, masks: np.ndarray = _NO_MASKS, bit: int = 0
-    ) -> int:
+    def _measure(self, row: int, place: int, masks: np.ndarray = _NO_MASKS, bit: int = 0) -> int:
         matrix = self._matrix
 
         def task(worker: int, start: int, stop: int) -> int:
-            return measure_trials(
-                matrix.source, rows, masks, bit, self.squares, self._weights,
+            return measure_trial(
+                matrix.source, row, masks, bit, self.squares, self._weights,
                 self._found, place, self._scratch[worker], start, stop,
             )  # fmt: skip
 
-        share = min(4 / self._n_seeds, 1) if bit else len(rows)
+        share = min(4 / self._n_seeds, 1) if bit else 1
         return sum(matrix.workers.run(task, matrix.n_rows, 0.1 + share * matrix.row_cost, BLOCK))
 
     def _accept(self, place: int) -> None:

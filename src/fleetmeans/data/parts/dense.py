@@ -25,6 +25,7 @@ class _Setup(NamedTuple):
     token: str
     spherical: bool
     geometry: Geometry
+    n_clusters: int
 
     def rows(self, part: Part) -> DenseRows:
         store = part.store("rows")
@@ -32,7 +33,9 @@ class _Setup(NamedTuple):
             store.clear()
         store.stamp = None
         values, workers = part.values, part.workers
-        rows = DenseRows(values, part.weights, self.spherical, workers, self.geometry, store)
+        rows = DenseRows(
+            values, part.weights, self.spherical, workers, self.geometry, store, self.n_clusters
+        )
         store.stamp = self.token
         return rows
 
@@ -56,7 +59,10 @@ class PartedDenseRows:
             parts.workers,
         )
         self.geometry = geometry_of(parts.take(frame_sample(self.n_rows)).values, spherical)
-        self._parts, self._setup = parts, _Setup(secrets.token_hex(8), spherical, self.geometry)
+        self._parts, self._setup = (
+            parts,
+            _Setup(secrets.token_hex(8), spherical, self.geometry, parts.budget.n_clusters),
+        )
 
     @cached_property
     def summary(self) -> Summary:

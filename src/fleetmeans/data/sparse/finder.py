@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ...kernels.sparse.measures import measure_squares, rank_sparse_rows
-from ..checks import as_centers, result_dtype
+from ..checks import as_centers, as_matrix, check_values, is_sparse, result_dtype
 from ..interface import Lesson
 from ..workers import Workers
 from .matrix import SparseMatrix
@@ -16,7 +16,11 @@ class SparseFinder:
     def __init__(self, centers: Any, spherical: bool) -> None:
         self._n_centers, self.width = centers.shape
         self._spherical, self._dtype = spherical, result_dtype(centers.dtype)
-        self._table = TermTable.of(as_centers(centers, "cluster_centers_", spherical))
+        if spherical or not is_sparse(centers):
+            centers = as_centers(centers, "cluster_centers_", spherical)
+        else:  # The table needs no sorted terms, and sorting takes longer than a small query.
+            check_values(centers := as_matrix(centers, "cluster_centers_"), "cluster_centers_")
+        self._table = TermTable.of(centers)
 
     def labels(self, X: Any, n_threads: int | None) -> np.ndarray:
         return self._search(X, False, n_threads).labels

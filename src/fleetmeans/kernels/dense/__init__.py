@@ -3,6 +3,7 @@
 from . import (
     direct,
     elkan,
+    few_seeds,
     grouping,
     lanes,
     learning,
@@ -17,6 +18,7 @@ from . import (
 __all__ = [
     "direct",
     "elkan",
+    "few_seeds",
     "grouping",
     "lanes",
     "learning",

@@ -28,10 +28,11 @@ from ..vectors import (
     minimum,
     multiply_add,
     select,
+    transposed,
 )
 from .counts import MOVED, READ, SCORED, WILD, Moves, note_move
 from .encoding import DOWN, FAR, UP, WILD_SQUARE, Frame
-from .source import N_GATHERED, Source, gather_columns, prefetch_values, read_row
+from .source import N_GATHERED, Source, gather_columns, prefetch_values, read_row, sweep_columns
 from .tile import LANES
 
 LANE_ROWS = 2 * LANES
@@ -90,8 +91,15 @@ def _read_columns(source: Any, frame: Any, base: Value, rows: Memory, columns: M
     """Write LANE_ROWS rows, `base + rows`, to `columns` in the frame."""
     for first in loop(0, LANE_ROWS, 8):
         at = [base + rows[first + lane].to(I64) for lane in range(8)]
-        for column, values in gather_columns(source, at):
-            columns[column][first] = ((values - frame.origin[column]) * frame.unit).to(F32)
+        is_swept = select(source.width > 7, source.contiguous.to(I64, signed=False), 0)
+        for sweeps in cases(is_swept, 2):
+            for column, values in () if sweeps else gather_columns(source, at):
+                columns[column][first] = ((values - frame.origin[column]) * frame.unit).to(F32)
+            for column, square in sweep_columns(source, at) if sweeps else ():
+                origin = frame.origin.load(column, 8)
+                moved = [((values - origin) * frame.unit).to(F32) for values in square]
+                for step, values in enumerate(transposed(moved)):
+                    columns[column + step][first] = values
 
 
 @emitted()
@@ -176,12 +184,20 @@ def search_lanes(
     start: int,
     stop: int,
 ) -> None:
-    """Update `labels` and `gaps`, which begin as zeros and are padded to whole vectors."""
+    """Update `labels` and `gaps`, which begin as zeros and are padded to whole vectors.
+
+    With no `gaps`, every row is searched and no move is listed.
+    """
     n_moves = start
     for first in range(start, stop, BLOCK):
         size = min(BLOCK, stop - first)
         block_labels, block_gaps = labels[first:], gaps[first:]
-        count = _select_rows(block_gaps, block_labels, lanes.losses, size, scratch.rows)
+        if len(gaps):
+            count = _select_rows(block_gaps, block_labels, lanes.losses, size, scratch.rows)
+        else:
+            count = size
+            for row in range(size + 2 * LANE_ROWS):
+                scratch.rows[row] = min(row, size - 1)
         for position in range(0, count, LANE_ROWS):
             _prefetch(source, first, scratch.rows, position, block_labels, block_gaps)
             read, base, rows = source, first, scratch.rows[position:]
@@ -201,7 +217,11 @@ def search_lanes(
                 square = squared_distance(scratch.values, centers[center], source.width)
                 if square < least:
                     scratch.found[position], least = center, square
-        for change in range(_store_gaps(scratch, count, block_labels, block_gaps)):
+        for row in range(0 if len(gaps) else size):
+            block_labels[row] = scratch.found[row]
+        for change in range(
+            _store_gaps(scratch, count * (len(gaps) > 0), block_labels, block_gaps)
+        ):
             position = scratch.listed[change]
             row, label = scratch.rows[position], scratch.found[position]
             n_moves = note_move(moves, n_moves, first + row, block_labels[row], label)

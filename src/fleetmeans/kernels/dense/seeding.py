@@ -17,7 +17,6 @@ from ..arrays import (
     F64_1D,
     F64_2D,
     I32_2D,
-    I64_1D,
     U16_2D,
     U32_1D,
     U32_2D,
@@ -123,48 +122,46 @@ def _rows_with_bit(masks: Memory, bit: Value, size: Value, rows: Memory) -> Valu
 
 
 @kernel
-def measure_trials(
+def measure_trial(
     source: Source,
-    trials: I64_1D,
+    trial: int,
     masks: U32_1D,
     bit: int,
     nearest: F64_1D,
     weights: F64_1D,
     found: Improvements,
-    first_place: int,
+    place: int,
     scratch: SeedScratch,
     start: int,
     stop: int,
 ) -> int:
-    """Fill `found` for the rows named in `trials`, from `first_place` on.
+    """Fill a place in `found` for the row `trial`.
 
     Only rows with `bit` in their mask are measured, or all if it is 0. Masks are padded with zeros
     to whole vectors. Returns how many rows were measured in vain.
     """
     wasted = 0
-    for trial in range(len(trials)):
-        place = first_place + trial
-        read_row(source, trials[trial], scratch.seed)
-        for first in range(start, stop, BLOCK):
-            count, rows = min(BLOCK, stop - first), scratch.counting
-            if bit:
-                count, rows = _rows_with_bit(masks[first:], bit, count, scratch.rows), scratch.rows
-                for position in range(min(count, _AHEAD)):
-                    prefetch_row(source, first + rows[position])
-            closer, squares = found.rows[place, first:], found.squares[place, first:]
-            n_closer, gain = 0, 0.0
-            for position in range(count):
-                if bit and position + _AHEAD < count:
-                    prefetch_row(source, first + rows[position + _AHEAD])
-                row = first + rows[position]
-                read_row(source, row, scratch.values)
-                square = squared_distance(scratch.values, scratch.seed, source.width)
-                fall = max(nearest[np.uint64(row)] - square, 0.0)
-                gain += fall * weights[row] if len(weights) else fall
-                closer[np.uint64(n_closer)], squares[np.uint64(n_closer)] = rows[position], square
-                n_closer += fall > 0
-            found.counts[place, first // BLOCK], found.gains[place, first // BLOCK] = n_closer, gain
-            wasted += count - n_closer
+    read_row(source, trial, scratch.seed)
+    for first in range(start, stop, BLOCK):
+        count, rows = min(BLOCK, stop - first), scratch.counting
+        if bit:
+            count, rows = _rows_with_bit(masks[first:], bit, count, scratch.rows), scratch.rows
+            for position in range(min(count, _AHEAD)):
+                prefetch_row(source, first + rows[position])
+        closer, squares = found.rows[place, first:], found.squares[place, first:]
+        n_closer, gain = 0, 0.0
+        for position in range(count):
+            if bit and position + _AHEAD < count:
+                prefetch_row(source, first + rows[position + _AHEAD])
+            row = first + rows[position]
+            read_row(source, row, scratch.values)
+            square = squared_distance(scratch.values, scratch.seed, source.width)
+            fall = max(nearest[np.uint64(row)] - square, 0.0)
+            gain += fall * weights[row] if len(weights) else fall
+            closer[np.uint64(n_closer)], squares[np.uint64(n_closer)] = rows[position], square
+            n_closer += fall > 0
+        found.counts[place, first // BLOCK], found.gains[place, first // BLOCK] = n_closer, gain
+        wasted += count - n_closer
     return wasted
 
 

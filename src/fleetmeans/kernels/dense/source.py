@@ -114,7 +114,7 @@ def prefetch_values(source: Any, row: Value) -> None:
 
 prefetch_row = emitted()(prefetch_values)
 
-N_GATHERED = 3  # `gather_columns` reads this many of the kinds.
+N_GATHERED = 3  # `gather_columns` and `sweep_columns` read this many of the kinds.
 
 
 def gather_columns(source: Any, rows: list[Value]) -> Iterator[tuple[Value, Value]]:
@@ -125,6 +125,19 @@ def gather_columns(source: Any, rows: list[Value]) -> Iterator[tuple[Value, Valu
             stored = Memory.at(source.address + column * source.column_stride, I8)
             values = pack([(stored + offset).view(storage)[0] for offset in offsets])
             yield column, widen(values)
+
+
+def sweep_columns(source: Any, rows: list[Value]) -> Iterator[tuple[Value, list[Value]]]:
+    """Visit contiguous rows as (first column, a float64 vector for each), in squares.
+
+    The last square overlaps the one before, so the rows must be at least as wide as they are many.
+    """
+    offsets, size = _offsets(source, rows), len(rows)
+    for storage, widen in each_kind(source.kind, N_GATHERED):
+        starts = [Memory.at(source.address + offset, storage) for offset in offsets]
+        for at in loop(0, source.width, size):
+            column = minimum(at, source.width - size)
+            yield column, [widen(start.load(column, size)) for start in starts]
 
 
 @kernel

@@ -3,7 +3,7 @@
 from typing import Any
 
 from ..jit import kernel
-from ..vectors import I8, I32, I64, Memory, Value, cases, emitted, join, loop, minimum
+from ..vectors import I8, I32, I64, Memory, Value, cases, emitted, loop, minimum, transposed
 from .source import Source
 
 SQUARE = 8
@@ -25,9 +25,9 @@ def _copy_squares(source: Any, target: Value, start: Value, stop: Value) -> None
                 row = minimum(first, stop - SQUARE)
                 for each in columns:
                     (each + row + _ROWS_AT_ONCE).view(I8).prefetch()
-                square = join([each.load(row, SQUARE) for each in columns])
-                turned = square.pick([c * SQUARE + r for r in range(SQUARE) for c in range(SQUARE)])
-                for r, values in enumerate(turned.split(SQUARE)):
+                for r, values in enumerate(
+                    transposed([each.load(row, SQUARE) for each in columns])
+                ):
                     Memory.at(target, kind)[(row + r) * source.width + column] = values
 
 
