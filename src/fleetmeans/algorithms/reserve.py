@@ -23,7 +23,8 @@ _VALUES_IN_RESERVE, _FIRST_RESERVE = 1 << 23, 1024
 
 def _reserve_size(parts: Parts, count: int) -> int:
     fitting = _VALUES_IN_RESERVE * len(parts) // max(parts.extent.n_stored, 1)
-    return max(min(max(64 * count, min(512 * count, 32_768)), fitting), 8 * count, 2048)
+    wanted = min(max(64 * count, min(512 * count, 32_768)), fitting)
+    return max(wanted, min(32 * count, 4 * fitting), 8 * count, 2048)
 
 
 def needs_reserve(parts: Parts, count: int) -> bool:
