@@ -11,6 +11,7 @@ import fleetmeans
 from fleetmeans.algorithms.progress import PrintedProgress
 from fleetmeans.data import workers
 from fleetmeans.data.workers import Workers
+from fleetmeans.kernels.jit import Kernel
 
 from . import datasets, report
 
@@ -18,23 +19,20 @@ _MANY = 64
 
 
 def stage_times(X, k, n_threads):
-    """Each stage's time, and that outside shared tasks. All tasks run on this thread."""
-    run, shared, marks = Workers.run, [0.0], []
+    """Each stage's time, and that outside kernels that threads share. All run on this thread."""
+    run, call, shared, marks, sharing = Workers.run, Kernel.__call__, [0.0], [], []
 
-    def timed(self, task, count, cost, multiple=1):
-        if not self.worth_sharing(count * cost) or count <= multiple:
-            return run(self, task, count, cost, multiple)
-        before, inside = shared[0], []
-
-        def counted(*span):
-            began = time.perf_counter()
-            result = task(*span)
-            inside.append(time.perf_counter() - began)
-            return result
-
-        results = run(self, counted, count, cost, multiple)
-        shared[0] = before + sum(inside)
+    def watched(self, task, count, cost, multiple=1):
+        sharing.append(self.worth_sharing(count * cost) and count > multiple)
+        results = run(self, task, count, cost, multiple)
+        sharing.pop()
         return results
+
+    def timed(*arguments):
+        began = time.perf_counter()
+        result = call(*arguments)
+        shared[0] += (time.perf_counter() - began) * any(sharing)
+        return result
 
     def mark(*_):
         marks.append((time.perf_counter(), shared[0]))
@@ -42,7 +40,8 @@ def stage_times(X, k, n_threads):
     stages = {"run_began": mark, "iterated": lambda *_: None, "run_ended": mark}
     stages["seeded"] = lambda _, done, count: done == count and mark()
     with (
-        mock.patch.object(Workers, "run", timed),
+        mock.patch.object(Workers, "run", watched),
+        mock.patch.object(Kernel, "__call__", timed),
         mock.patch.multiple(PrintedProgress, **stages),
         mock.patch.object(workers, "_pool", side_effect=RuntimeError),
     ):

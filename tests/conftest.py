@@ -4,6 +4,9 @@ from types import SimpleNamespace
 import pytest
 
 from fleetmeans.cli.app import main
+from fleetmeans.kernels.jit import Kernel
+
+Kernel.trusts_callers = False
 
 
 @pytest.fixture

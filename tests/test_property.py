@@ -89,7 +89,7 @@ def drawn_case(seed):
 
 
 def follows_reference(seed):
-    """False where the reference met a tie that the rounding of a mean could decide either way."""
+    """False where the reference met a tie that float64 rounding could decide either way."""
     (X, weights, _), settings, parts = drawn_case(seed)
     cosine, passes = settings.metric == "cosine", []
     result = fit_parts(parts, settings)
@@ -109,7 +109,7 @@ def follows_reference(seed):
         np.abs(result.centers.astype(float) - centers) <= 2e-7 * scale.astype(float) + 1.5e-45
     ).all():
         return True
-    assert any(_has_close_call(squares, cosine) for squares, _ in passes[not cosine :])
+    assert any(_has_close_call(squares, cosine) for squares, _ in passes)
     return False
 
 

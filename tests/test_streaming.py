@@ -189,7 +189,7 @@ def test_a_full_scratch_disk_is_a_clear_error(monkeypatch):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     X = sample("blobs", 4000, 24)
-    model = KMeans(3, memory_limit=TIGHT, scratch_dir=".").fit(X)
+    model = KMeans(200, memory_limit=TIGHT, scratch_dir=".").fit(X)
     before = model.cluster_centers_.copy()
     monkeypatch.setattr(os, "posix_fallocate", refuse, raising=False)
     with pytest.raises(OSError, match="scratch folder: No space left"):

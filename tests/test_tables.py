@@ -96,6 +96,7 @@ def test_numbers_as_names():
         ("size\n1,5\n2,25\n", "may name one column with decimal commas"),
         ("0,1,2\n3,4,7\n", "line 1 may be a header or a row"),
         ("name,city\nAl,Rome\n", "no column of numbers"),
+        ("k,x\na,1.5\nb,2\nTotal,3.5\n\n", "line 4: the last row is marked 'Total'"),
         ("size,age\n", "t.csv has no rows"),
         (CLEAN.encode("utf-16"), "--encoding"),
         (CLEAN.replace("size", "größe").encode("cp1252"), "not UTF-8 text"),

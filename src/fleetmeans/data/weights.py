@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from ..kernels.counting import N_COUNTERS, count_labels
 from .checks import RowError, is_sparse
 from .interface import Far
 
@@ -97,11 +98,9 @@ def farthest_of(
 
 
 def sizes_of(labels: np.ndarray, n_clusters: int) -> np.ndarray:
-    step = max(1 << 16, 4 * n_clusters)  # bincount widens what it is given.
-    sizes = np.bincount(labels[:step], minlength=n_clusters)
-    for start in range(step, len(labels), step):
-        sizes += np.bincount(labels[start : start + step], minlength=n_clusters)
-    return sizes
+    counts = np.zeros((n_clusters, N_COUNTERS), np.int64)
+    count_labels(np.require(labels, np.int32, ["C", "W"]), counts)
+    return counts.sum(axis=1)
 
 
 def total_inertia(squares: np.ndarray, weights: np.ndarray | None) -> float:

@@ -91,11 +91,15 @@ class Workers:
 
     def _ranges(self, count: int, cost: float, multiple: int) -> list[tuple[int, int]]:
         """Ranges that shrink towards the end, so that threads finish together."""
-        least, most = _LEAST_WORK / cost, _MOST_WORK / cost
+        # Each range takes the GIL, which many threads would otherwise queue for.
+        least, most = _LEAST_WORK * max(self.n_threads / 4, 1) / cost, _MOST_WORK / cost
         shares = 2 * self.n_threads - 1
         ranges, start = [], 0
         while start < count:
-            size = min(max((count - start) / shares, least, count / (16 * shares)), most)
+            size = min(
+                max((count - start) / shares, least, count / min(16 * shares, max(shares, 48))),
+                most,
+            )
             stop = min(start + max(round(size / multiple), 1) * multiple, count)
             ranges.append((start, stop))
             start = stop

@@ -63,22 +63,25 @@ class _CompileNotice(event.Listener):
 class Kernel:
     """A function that Python calls, loaded or compiled on its first call."""
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self.function = function
+    trusts_callers = True  # Tests turn this off, so that every call's types are checked.
+
+    def __init__(self, function: Callable[..., Any], is_hot: bool = False) -> None:
+        self.function, self._is_hot = function, is_hot
+        self._entry: Any = None
         self.dispatcher: Any = None
         self.family = function.__module__.rpartition(".")[0]
         _kernels.append(self)
 
     def __call__(self, *arguments: Any) -> Any:
+        if self._entry is not None:
+            return self._entry(*arguments)
         if self.dispatcher is None:
             self._load_with_family()
-        return self.dispatcher(*arguments)
-
-    def unchecked(self, *arguments: Any) -> Callable[..., Any]:
-        """Call once, and return an entry that saves microseconds by trusting these types."""
-        self(*arguments)
-        (compiled,) = self.dispatcher.overloads.values()
-        return compiled.entry_point
+        result = self.dispatcher(*arguments)
+        if self._is_hot and self.trusts_callers:
+            (compiled,) = self.dispatcher.overloads.values()
+            self._entry = compiled.entry_point
+        return result
 
     def _load_with_family(self) -> None:
         notice = _CompileNotice()
@@ -122,6 +125,14 @@ class Kernel:
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls."""
     return cast(Function, Kernel(function))
+
+
+def hot_kernel(function: Function) -> Function:
+    """As `kernel`, but types are checked only on the first call: that holds the GIL for long.
+
+    Every array that it is given must be one that fleetmeans made.
+    """
+    return cast(Function, Kernel(function, is_hot=True))
 
 
 def helper(function: Function) -> Function:

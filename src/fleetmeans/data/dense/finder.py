@@ -42,7 +42,6 @@ class _FewRows(threading.local):
             Encoding(finder.frame, RANK_ROWS, stored=False).sketch(0), finder.packed.centers,
             panels, self.labels, self.squares, scratch, 0,
         )  # fmt: skip
-        self.rank = rank_rows.unchecked(*self.arguments, 0)  # type: ignore[attr-defined]
 
 
 class DenseFinder:
@@ -114,7 +113,7 @@ class DenseFinder:
         if few.top != top:
             few.prepare(self, top)
         few.rows[: len(X)] = X
-        few.rank(*few.arguments, len(X))
+        rank_rows(*few.arguments, len(X))
         if few.counts[WILD]:
             few.counts[WILD] = 0
             check_values(X)

@@ -162,7 +162,7 @@ class DenseLearner:
         n_clusters, squares = len(self.masses), np.ones(len(labels))
         cost = 4 * self._distance_cost * (len(labels) + min(len(labels), n_clusters))
         # Each thread looks at every label, which for narrow rows costs what it would save.
-        is_shared = source.width >= 24 and self._workers.worth_sharing(cost)
+        is_shared = (source.width >= 24 or self._spherical) and self._workers.worth_sharing(cost)
         n_shares = min(self._workers.n_threads, n_clusters) if is_shared else 1
 
         def task(worker: int, start: int, stop: int) -> None:

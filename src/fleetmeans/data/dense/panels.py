@@ -68,7 +68,7 @@ class PackedCenters:
             values, words = np.empty(width), np.empty(panels.words.shape[1], np.uint32)
             pack_centers(frame, self.centers, shifts, panels, midpoints, values, words, start, stop)
 
-        workers.run(task, len(shifts), 20 + width / 2, PANEL)
+        workers.run(task, len(shifts), 30 + width * 0.8, PANEL)
 
 
 ALONE = Workers(1)  # For work within a task, or that must not depend on the threads.

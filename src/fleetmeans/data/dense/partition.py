@@ -99,7 +99,7 @@ class DensePartition:
                 np.empty(rows.width), start, stop,
             )  # fmt: skip
 
-        rows.workers.run(task, len(totals), 9 + rows.width / 3)
+        rows.workers.run(task, len(totals), 20 + rows.width)
         self._shifts = shifts
         return float(explained.sum())
 

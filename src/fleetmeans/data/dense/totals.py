@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from .rows import DenseRows
 
 _ALL_ROWS, _NO_LABELS = np.empty(0, np.int64), np.empty(0, np.int32)
+_MOST_RANGES = 16  # Each looks at every label.
 
 
 def add_rows(
@@ -52,4 +53,4 @@ def add_rows(
 def _cluster_ranges(workers: Workers, cost: float, n_parts: int, n_clusters: int) -> int:
     if not workers.worth_sharing(cost) or n_parts >= 2 * workers.n_threads:
         return 1
-    return min(workers.n_threads, n_clusters)
+    return min(workers.n_threads, n_clusters, _MOST_RANGES)

@@ -101,7 +101,7 @@ async def _visit_at_once(
     found, data = {}, dask_worker.data
     for number, (key, firsts, weights) in enumerate(wanted):
         if all(each in data for each in (key, *weights)) and "runs" in vars(holder := data[key]):
-            arguments = _visit, call, holder, firsts, None, *(data[each] for each in weights)
+            arguments: Any = _visit, call, holder, firsts, None, *(data[each] for each in weights)
             loop = asyncio.get_running_loop()
             found[number] = await loop.run_in_executor(dask_worker.executor, _guarded, *arguments)
     return found

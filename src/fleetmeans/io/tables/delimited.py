@@ -19,6 +19,7 @@ from .file import WHOLE, Chunk, Span, TableFile, has_middle
 
 _HEAD = 1 << 18
 _NULLS = sorted({form(word) for word in MISSING for form in (str, str.upper, str.title)} | {"NaN"})
+_TOTAL = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|average|mean):?", re.I)
 _PADDED = re.compile(r"\s*0\d+\s*")  # 007 is a name, and not the number 7.
 
 
@@ -88,10 +89,23 @@ class DelimitedTable(TableFile):
         with open_text(self._place, self._encoding) as file:
             for _ in range(self._n_skipped):
                 file.readline()
-            line = self._n_skipped + 1
+            line, last = self._n_skipped + 1, b""
             while text := self._whole_records(file, size // 2, line).encode():
                 yield partial(self._parse, text, types, line)
-                line += count_lines(text)
+                line, last = line + count_lines(text), text
+        self._check_not_total(last, line)
+
+    def _check_not_total(self, text: bytes, next_line: int) -> None:
+        rest = text.rstrip(b" \t\r\n" + self.delimiter.encode())
+        start = max(rest.rfind(b"\n"), rest.rfind(b"\r")) + 1
+        line = next_line - count_lines(text[start:])
+        for record in records(rest[start:].decode(), self.delimiter):
+            words = [cell.strip() for cell in record.cells if cell.strip() and not is_number(cell)]
+            if len(words) == 1 and _TOTAL.fullmatch(words[0]):
+                raise FileError(
+                    f"{self.name}, line {line}: the last row is marked {words[0]!r}, so it seems "
+                    "to sum up the others. Remove it, or if it is a real row, move it up."
+                )
 
     def _whole_records(self, file: TextIO, size: int, line: int) -> str:
         text, mark = whole_lines(file, size, self.name), re.escape(self.delimiter)

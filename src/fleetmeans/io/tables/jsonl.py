@@ -35,7 +35,7 @@ class JsonLinesTable(TableFile):
             try:
                 row = json.loads(each)
             except (ValueError, RecursionError) as error:
-                reason = f"it is not a whole JSON value ({getattr(error, 'msg', error)})"
+                reason = f"each line must be one JSON value ({getattr(error, 'msg', error)})"
                 raise FileError(f"{self.name}, line {number}: {reason}.") from error
             if not isinstance(row, list if self._is_bare else dict):
                 kind = "array, as the first line is" if self._is_bare else "object"

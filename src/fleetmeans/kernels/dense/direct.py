@@ -2,7 +2,7 @@
 
 from ..arithmetic import squared_distance
 from ..arrays import BLOCK, F64_1D, F64_2D, I32_1D
-from ..jit import kernel
+from ..jit import hot_kernel, kernel
 from ..vectors import (
     F64,
     Memory,
@@ -19,7 +19,7 @@ from .source import Source, read_row
 TABLE_ROWS, TABLE_CENTERS = 8, 16
 
 
-@kernel
+@hot_kernel
 def measure_own(
     source: Source,
     centers: F64_2D,

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..arithmetic import add_scaled
 from ..arrays import BLOCK, F32_2D, F64_1D, F64_2D, U32_2D
-from ..jit import inlined, kernel
+from ..jit import hot_kernel, inlined
 from ..vectors import (
     F32,
     F64,
@@ -130,7 +130,7 @@ def stage_row(
     return not encode_row(frame, values, sketch, at) < WILD_SQUARE
 
 
-@kernel
+@hot_kernel
 def survey_rows(
     source: Source,
     frame: Frame,

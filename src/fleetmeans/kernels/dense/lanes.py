@@ -11,7 +11,7 @@ import numpy as np
 from ..arithmetic import squared_distance
 from ..arrays import BLOCK, F32_1D, F32_2D, F64_1D, F64_2D, I32_1D, I64_1D, U32_1D
 from ..bits import append_lanes, lanes_below
-from ..jit import kernel
+from ..jit import hot_kernel
 from ..vectors import (
     F32,
     I32,
@@ -58,7 +58,7 @@ class LaneScratch(NamedTuple):
     counts: I64_1D  # (N_COUNTS,)
 
 
-@kernel
+@hot_kernel
 def place_centers(frame: Frame, centers: F64_2D, shifts: F64_1D, lanes: LaneCenters) -> None:
     """Write the centres' coordinates and the losses that their `shifts` cause."""
     most = next_most = 0.0
@@ -171,7 +171,7 @@ def _store_gaps(scratch: Any, count: Value, labels: Memory, gaps: Memory) -> Val
     return n_listed.value
 
 
-@kernel
+@hot_kernel
 def search_lanes(
     source: Source,
     frame: Frame,

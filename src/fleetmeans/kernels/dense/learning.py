@@ -6,7 +6,7 @@ import numpy as np
 
 from ..arithmetic import add_scaled, divide, normalise, squared_distance
 from ..arrays import F64_1D, F64_2D, I32_1D
-from ..jit import helper, kernel
+from ..jit import helper, hot_kernel
 from ..projection import Ball, project
 from .source import Source, prefetch_row, read_row
 
@@ -41,7 +41,7 @@ def _refresh(
             means.shifts[cluster] = 1
 
 
-@kernel
+@hot_kernel
 def learn_batches(
     source: Source,
     weights: F64_1D,

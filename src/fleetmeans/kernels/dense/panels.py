@@ -6,7 +6,7 @@ import numpy as np
 
 from .. import processor
 from ..arrays import F32_3D, F64_1D, F64_2D, I32_1D, U32_1D, U32_3D
-from ..jit import kernel
+from ..jit import hot_kernel
 from ..vectors import F64, I8, Fold, Memory, Value, emitted, sweep
 from .encoding import (
     FLOATS,
@@ -47,7 +47,7 @@ def _write_start(frame: Any, words: Memory, terms: Memory, lane: Value) -> None:
     terms[C_START].view(words.kind)[lane] = (total.result() * -1).to(words.kind)
 
 
-@kernel
+@hot_kernel
 def pack_centers(
     frame: Frame,
     centers: F64_2D,

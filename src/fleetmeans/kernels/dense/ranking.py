@@ -7,7 +7,7 @@ import numpy as np
 from ..arithmetic import squared_distance
 from ..arrays import F32_2D, F64_1D, F64_2D, I32_2D, I64_1D, U32_1D
 from ..bits import lowest_bit
-from ..jit import inlined, kernel
+from ..jit import hot_kernel, inlined
 from ..vectors import Memory, Value, emitted, maximum, minimum, select
 from .counts import SCORED, WASTED, WILD, is_wasteful
 from .encoding import FLOATS, UP, Frame, Sketch, stage_row
@@ -50,7 +50,7 @@ def _rank_center(labels: np.ndarray, squares: np.ndarray, center: int, square: f
         labels[place], squares[place] = center, square
 
 
-@kernel
+@hot_kernel
 def rank_rows(
     source: Source,
     frame: Frame,

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..arrays import F32_1D, F32_2D, F64_1D, I32_1D, I64_1D, U32_1D
 from ..bits import append_lanes, lanes_below, lowest_bit
-from ..jit import helper, kernel
+from ..jit import helper, hot_kernel
 from ..vectors import (
     F32,
     Value,
@@ -117,7 +117,7 @@ def _route_rows(
         scratch.visitors[route] = 0
 
 
-@kernel
+@hot_kernel
 def search_routed(
     source: Source,
     frame: Frame,

@@ -15,7 +15,7 @@ import numpy as np
 
 from ..arrays import BLOCK, F32_1D, F32_3D, F64_2D, I32_1D
 from ..bits import append_lanes, lanes_below
-from ..jit import helper, kernel
+from ..jit import helper, hot_kernel
 from ..vectors import (
     I32,
     I64,
@@ -183,7 +183,7 @@ def _end_block(
     scratch.counts[MOVED] = n_moves - start
 
 
-@kernel
+@hot_kernel
 def search_tiles(
     source: Source,
     frame: Frame,

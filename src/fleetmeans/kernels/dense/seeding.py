@@ -22,7 +22,7 @@ from ..arrays import (
     U32_2D,
 )
 from ..bits import append_lanes
-from ..jit import kernel
+from ..jit import hot_kernel
 from ..vectors import (
     I32,
     I64,
@@ -74,7 +74,7 @@ def _screen_run(scratch: Any, run: Value, count: Value, masks: Memory, gains: Me
     gains[0] = total.value
 
 
-@kernel
+@hot_kernel
 def screen_trials(
     source: Source,
     frame: Frame,
@@ -121,7 +121,7 @@ def _rows_with_bit(masks: Memory, bit: Value, size: Value, rows: Memory) -> Valu
     return count.value
 
 
-@kernel
+@hot_kernel
 def measure_trial(
     source: Source,
     trial: int,
@@ -165,7 +165,7 @@ def measure_trial(
     return wasted
 
 
-@kernel
+@hot_kernel
 def accept_trial(found: Improvements, place: int, nearest: F64_1D, start: int, stop: int) -> None:
     for first in range(start, stop, BLOCK):
         block = nearest[first:]

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..arithmetic import add_scaled, normalise, squared_distance
 from ..arrays import F64_1D, F64_2D, I32_1D, I64_1D
-from ..jit import inlined, kernel
+from ..jit import hot_kernel, inlined
 from ..vectors import Fold, Memory, Value, emitted, prefetch, sweep
 from .source import Source, prefetch_row, read_row
 
@@ -21,7 +21,7 @@ def _add_row(total: np.ndarray, values: np.ndarray, weight: float, width: int) -
     total[width + COUNT] += 1 if weight > 0 else -1
 
 
-@kernel
+@hot_kernel
 def move_rows(
     source: Source,
     weights: F64_1D,
@@ -84,7 +84,7 @@ def _write_mean(
     return from_origin.result(), from_old.result()
 
 
-@kernel
+@hot_kernel
 def update_centers(
     totals: F64_2D,
     offsets: F64_1D,
