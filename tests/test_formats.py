@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+import threading
 from pathlib import Path
 
 import fsspec
@@ -275,3 +276,19 @@ def test_outputs_never_replace_a_shard(command):
     assert "it is also an input" in command("fit *.npy -k 2 --labels b.npy").err
     Path("c.csv").write_text("1,2\n3,4\n")
     assert "holds csv and npy files" in command("fit . -k 2").err
+
+
+def test_a_glob_reads_each_file_once_and_no_hidden_one():
+    os.makedirs("g/a/_temporary")
+    for name in ("g/a/rows.npy", "g/a/_temporary/rows.npy", "g/_rows.npy"):
+        np.save(name, X)
+    for pattern in ("g/**", "g/*", "g/**/*.npy", "g/_r*"):
+        assert len(read(pattern)) == len(X)
+
+
+def test_parquet_through_a_pipe():
+    pq.write_table(vectors(X), "rows.parquet", 20)
+    os.mkfifo("pipe")
+    contents = Path("rows.parquet").read_bytes()
+    threading.Thread(target=Path("pipe").write_bytes, args=[contents], daemon=True).start()
+    np.testing.assert_array_equal(read("pipe", 100_000), X)

@@ -74,6 +74,11 @@ def test_numbers_as_names():
     frame = pd.DataFrame(np.arange(12).reshape(4, 3) + 0.5)
     for index in (False, True):
         assert read(frame.to_csv(index=index))[:2] == (frame.values.tolist(), ["0", "1", "2"])
+    assert read("id,400,410\n7,0.5,1.5\n9,2.5,3.5\n")[:2] == (
+        [[0.5, 1.5], [2.5, 3.5]],
+        ["400", "410"],
+    )
+    assert read('a,"[1, 2]"\nb,"[3, 4]"\n')[0] == [[1, 2], [3, 4]]
     assert read("0,1,2\n3,4,7\n", header=False)[0] == [[0, 1, 2], [3, 4, 7]]
 
 
@@ -95,6 +100,9 @@ def test_numbers_as_names():
         ("a;b\n1.234;5\n2.500;7\n", "'1.234' may have a decimal mark or a thousands separator"),
         ("size\n1,5\n2,25\n", "may name one column with decimal commas"),
         ("0,1,2\n3,4,7\n", "line 1 may be a header or a row"),
+        ("400,410\n" + "0.5,1.5\n" * 4, "line 1 may be a header or a row"),
+        ("0,1\n" + "5,7\n" * 4, "line 1 may be a header or a row"),
+        ("0,1\n", "t.csv has no rows"),
         ("name,city\nAl,Rome\n", "no column of numbers"),
         ("k,x\na,1.5\nb,2\nTotal,3.5\n\n", "line 4: the last row is marked 'Total'"),
         ("size,age\n", "t.csv has no rows"),

@@ -8,8 +8,9 @@ import numpy as np
 from .checks import check_width, is_sparse, naming_rows
 from .factory import finder_for
 from .interface import Finder
+from .memory import Budget
 from .offsets import greatest_products
-from .parts.blocks import Batch, Mapped, widened
+from .parts.blocks import Batch, Extent, Mapped, extent_of, widened
 from .parts.part import Needs, Part
 from .parts.parts import Parts
 from .workers import Workers
@@ -59,8 +60,25 @@ class Query:
         return labels[:, 0], squares[:, 0]
 
     def of_parts(self, parts: Parts) -> Iterator[tuple[Batch, Answer]]:
-        """As `of_reader`, but a batch has only its weights and ids."""
-        return parts.each(self._of_part, Needs())
+        """As `of_reader`, for checked rows. A batch from a cluster has only its weights and ids."""
+        if not parts.is_local:
+            yield from parts.each(self._of_part, Needs())
+            return
+        for batch in parts.each(lambda p: Batch(p.values, p.weights, p.block.ids()), Needs()):
+            yield from self._in_runs(batch, parts.budget, parts.workers.n_threads)
+
+    def _rows_at_once(self, extent: Extent, budget: Budget) -> int:
+        n_columns = self.centers.shape[0] if self.kind == "distances" else 6 * self.top
+        row_bytes = (extent.nbytes + 4 * extent.id_bytes) / extent.n_rows + 8 * n_columns
+        return int(8 * budget.batch_bytes / row_bytes) + 1
+
+    def _in_runs(
+        self, batch: Batch, budget: Budget, n_threads: int | None
+    ) -> Iterator[tuple[Batch, Answer]]:
+        step = self._rows_at_once(extent_of(batch), budget) if batch.n_rows else 1
+        for start in range(0, batch.n_rows, step):
+            run = batch.cut(start, start + step)
+            yield run, self(run.values, n_threads)
 
     def _of_part(self, part: Part) -> tuple[Batch, Answer]:
         weights = None if part.weights is None else part.weights.copy()
@@ -71,12 +89,9 @@ class Query:
         for piece in reader.pieces():
             self.states_width = reader.states_width
             if isinstance(piece, Batch):
-                if piece.n_rows:
-                    yield piece, self(piece.values, reader.n_threads)
+                yield from self._in_runs(piece, reader.budget, reader.n_threads)
                 continue
-            n_columns = self.centers.shape[0] if self.kind == "distances" else 2 * self.top
-            row_bytes = piece.extent.nbytes / piece.extent.n_rows + 8 * n_columns + 16
-            step = int(8 * reader.budget.batch_bytes / row_bytes) + 1
+            step = self._rows_at_once(piece.extent, reader.budget)
             for start in range(0, piece.extent.n_rows, step):
                 block: Mapped = piece.cut(start, start + step)
                 with naming_rows(*block.origin or ()):

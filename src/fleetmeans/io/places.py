@@ -3,16 +3,17 @@
 import errno
 import glob
 import importlib
+import io
 import os
 import re
 import shutil
-import stat
 import tempfile
 import weakref
 from collections.abc import Callable, Collection
-from pathlib import Path, PurePath
+from pathlib import PurePath
 from typing import Any, BinaryIO
 
+_HIDDEN = r"(^|[\\/])[._]"
 _COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
 
 
@@ -52,9 +53,30 @@ class _Pipe:
         self.size = self._file.tell()
 
     def open(self, *_: str) -> BinaryIO:
-        file = open(os.dup(self._file.fileno()), "rb")  # noqa: SIM115
-        file.seek(0)
-        return file
+        # Each reader needs a position of its own, which a second descriptor would not have.
+        return io.BufferedReader(_PositionedFile(self._file.fileno()))
+
+    def __reduce__(self) -> Any:
+        raise ValueError("A cluster's workers cannot read a pipe. Save it to a file first.")
+
+
+class _PositionedFile(io.RawIOBase):
+    def __init__(self, descriptor: int) -> None:
+        self._descriptor, self._at = descriptor, 0
+
+    def readable(self) -> bool:
+        return True
+
+    seekable = readable
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        self._at = offset + (0, self._at, os.fstat(self._descriptor).st_size)[whence]
+        return self._at
+
+    def readinto(self, buffer: Any) -> int:
+        count = os.preadv(self._descriptor, [buffer], self._at)
+        self._at += count
+        return count
 
 
 def natural_key(name: str) -> list[Any]:
@@ -69,61 +91,70 @@ def places_of(
     storage_options: dict[str, Any] | None = None,
     scratch_dir: Any = None,
 ) -> list[Place]:
-    """In natural order. Where some files in a folder have known `suffixes`, others are left out."""
+    """In natural order. Where some of the files found have known `suffixes`, others are left out."""
     name = os.fspath(path)
+    name = name if os.path.exists(name) else os.path.expanduser(name)
     if "://" in name:
         found, folder = _remote(name, storage_options or {})
     else:
         found, folder = _local(name, scratch_dir)
-    if folder:
-        found = [place for place in found if not re.search(r"(^|[\\/])[._]", place.name[folder:])]
+    if folder is not None:
+        if not re.search(_HIDDEN, name[folder:]):  # Unless the pattern itself asks for such names.
+            found = [place for place in found if not re.search(_HIDDEN, place.name[folder:])]
         others = [place.name for place in found if place.suffix not in suffixes]
         if 0 < len(others) < len(found):
             found = [place for place in found if place.suffix in suffixes]
             more = f" and {len(others) - 3} more" if len(others) > 3 else ""
             tell(f"Left out, as they are in no known format: {', '.join(others[:3])}{more}.")
     if not found:
-        reason = "The folder holds no data files" if folder else os.strerror(errno.ENOENT)
+        reason = (
+            "The folder holds no data files" if os.path.isdir(name) else os.strerror(errno.ENOENT)
+        )
         raise FileNotFoundError(errno.ENOENT, reason, name)
     return sorted(found, key=lambda place: natural_key(place.name))
 
 
-def _local(name: str, scratch_dir: Any) -> tuple[list[Place], int]:
-    """Also returns how much of each name is the folder's, if a folder was named."""
-    name = name if os.path.exists(name) else os.path.expanduser(name)
-    if not os.path.exists(name):
-        paths = [Path(each) for each in glob.glob(name, recursive=True)]
-    elif stat.S_ISDIR(mode := os.stat(name).st_mode):
-        walk = os.walk(name, onerror=_raise, followlinks=True)
-        names = [os.path.join(folder, file) for folder, _, files in walk for file in files]
-        return [Place(each, os.path.getsize(each)) for each in names], len(name)
-    elif stat.S_ISREG(mode):
-        return [Place(name, os.path.getsize(name))], 0
-    else:
+def _local(name: str, scratch_dir: Any) -> tuple[list[Place], int | None]:
+    """Also returns how much of each name is fixed, if a folder or a glob was named."""
+    if os.path.isfile(name):
+        return [Place(name, os.path.getsize(name))], None
+    if os.path.exists(name) and not os.path.isdir(name):
         pipe = _Pipe(name, scratch_dir)
-        return [Place(name, pipe.size, pipe)], 0
-    folders = [place for path in paths if path.is_dir() for place in _visible(path)]
-    return folders + [Place(str(p), p.stat().st_size) for p in paths if not p.is_dir()], 0
+        return [Place(name, pipe.size, pipe)], None
+    is_folder = os.path.isdir(name)
+    names: set[str] = set()
+    for match in [name] if is_folder else glob.glob(name, recursive=True):
+        if not os.path.isdir(match):
+            names.add(match)
+            continue
+        for folder, _, files in os.walk(match, onerror=_raise, followlinks=True):
+            names.update(os.path.join(folder, file) for file in files)
+    places = [Place(each, os.path.getsize(each)) for each in names]
+    return places, len(name) if is_folder else _fixed_length(name)
 
 
-def _visible(folder: Path) -> list[Place]:
-    files = (path for path in folder.rglob("[!._]*") if not path.is_dir())
-    return [Place(str(path), path.stat().st_size) for path in files]
+def _fixed_length(pattern: str) -> int:
+    """Of the folders before the first wildcard."""
+    fixed = re.split(r"[*?[]", pattern)[0]
+    return max(fixed.rfind("/"), fixed.rfind(os.sep)) + 1
 
 
 def _raise(error: OSError) -> None:
     raise error
 
 
-def _remote(url: str, options: dict[str, Any]) -> tuple[list[Place], int]:
+def _remote(url: str, options: dict[str, Any]) -> tuple[list[Place], int | None]:
     import fsspec
 
     system, inner = fsspec.url_to_fs(url, **options)
     if "file" in system.protocol and getattr(system, "local_file", False):
         return _local(inner, None)
-    folder = 0
+    folder = None
     if glob.has_magic(inner.partition("?")[0] if "http" in url else inner):
-        infos = system.glob(inner, detail=True)
+        infos, folder = (
+            system.glob(inner, detail=True),
+            _fixed_length(system.unstrip_protocol(inner)),
+        )
     elif (info := system.info(inner))["type"] == "directory":
         infos, folder = system.find(inner, detail=True), len(system.unstrip_protocol(inner))
     else:

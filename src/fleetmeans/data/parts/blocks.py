@@ -35,6 +35,7 @@ class Extent(NamedTuple):
     n_stored: int
     is_sparse: bool
     is_weighted: bool
+    id_bytes: int = 0
 
     @property
     def nbytes(self) -> int:
@@ -48,13 +49,17 @@ class Extent(NamedTuple):
             self.n_stored + other.n_stored,
             self.is_sparse,
             self.is_weighted,
+            self.id_bytes + other.id_bytes,
         )
 
 
 def extent_of(batch: Batch) -> Extent:
     values, sparse = batch.values, is_sparse(batch.values)
     n_stored = len(values.data) if sparse else values.size
-    return Extent(*values.shape, values.dtype, n_stored, sparse, batch.weights is not None)  # type: ignore[call-arg]
+    (n_rows, width), id_bytes = values.shape, 0 if batch.ids is None else batch.ids.nbytes
+    return Extent(
+        n_rows, width, values.dtype, n_stored, sparse, batch.weights is not None, id_bytes
+    )
 
 
 def widened(values: Any, width: int) -> Any:

@@ -123,6 +123,7 @@ class _Held(NamedTuple):
 
 
 class ClusterParts(Parts):
+    is_local = False
     keeps_columns = False  # whether they are Dask arrays, or are brought to this process
 
     def __init__(

@@ -25,6 +25,7 @@ class Parts(abc.ABC):
     """
 
     whole: Batch | None = None  # the rows, if they are one array that a fit can keep its state for
+    is_local = True  # whether parts are visited in this process
     held_bytes = 0  # of `whole`, if it was read for this fit
 
     def __init__(self, extent: Extent, budget: Budget, workers: Workers) -> None:
@@ -69,7 +70,9 @@ class Parts(abc.ABC):
         if self.whole is not None:
             check_values(self.whole.values, rows=np.asarray(numbers))
             return self.whole.values[numbers]
-        distinct, places = np.unique(numbers, return_inverse=True)
+        distinct, places = np.unique(
+            np.where(np.less(numbers, 0), np.add(numbers, len(self)), numbers), return_inverse=True
+        )
         return self.take(distinct).values[places]
 
 

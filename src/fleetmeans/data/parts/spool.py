@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from ...kernels.arrays import BLOCK, ceil_div
 from ..checks import check_values, naming_rows
 from ..dense.layout import by_rows, is_by_columns
 from ..memory import ALWAYS_FREE, Budget
@@ -22,7 +23,8 @@ def space_for(budget: Budget, width: int) -> Space:
 
 
 def rows_in_part(extent: Extent, budget: Budget) -> int:
-    return budget.rows_in_part(extent.nbytes / extent.n_rows, extent.width, extent.is_sparse)
+    size = extent.nbytes + 4 * extent.id_bytes  # Ids are copied on their way to scratch and back.
+    return budget.rows_in_part(size / extent.n_rows, extent.width, extent.is_sparse)
 
 
 def _needs(extent: Extent, budget: Budget) -> float:
@@ -63,6 +65,8 @@ class Spool:
         self.extent: Extent | None = None
         self._budget = budget
         self._waiting: list[Batch | Mapped] = []
+        self._run: list[Batch] = []  # the start of the next block
+        self._n_in_run = 0
         self._blocks: list[Block] = []
         self._space: Space | None = None
 
@@ -74,13 +78,15 @@ class Spool:
             copies = 1 if self.extent is None else 2  # Joining batches copies them.
             self.extent = total = extent if self.extent is None else self.extent.joined(extent)
             self._waiting.append(piece)
-            size = total.nbytes + max((copies - 1) * total.nbytes, _needs(total, self._budget))
+            held = total.nbytes + 2 * total.id_bytes
+            size = held + max((copies - 1) * held, _needs(total, self._budget))
             if self._space is not None or not self._budget.allows(size):
-                self._make_blocks(leave_short_one=True)
+                self._make_blocks()
         return self
 
     def blocks(self) -> tuple[list[Block], Space]:
-        self._make_blocks(leave_short_one=False)
+        self._make_blocks()
+        self._keep_run()
         assert self._space is not None
         return self._blocks, self._space
 
@@ -102,34 +108,31 @@ class Spool:
         parts.held_bytes = self.extent.nbytes
         return parts
 
-    def _make_blocks(self, leave_short_one: bool) -> None:
+    def _make_blocks(self) -> None:
         assert self.extent is not None
         self._space = self._space or space_for(self._budget, self.extent.width)
-        step, waiting = rows_in_part(self.extent, self._budget), self._waiting
-        self._waiting, n_rows = [], 0
-        while waiting:
-            piece = waiting.pop(0)
+        step = rows_in_part(self.extent, self._budget)
+        self._waiting.reverse()
+        while self._waiting:
+            piece = self._waiting.pop()
             if isinstance(piece, Mapped) and piece.extent.n_rows >= step // 8:
-                self._keep_waiting()
-                count = -(-piece.extent.n_rows // step)
-                size = min(-(-piece.extent.n_rows // (1024 * count)) * 1024, step)
-                starts, n_rows = range(0, piece.extent.n_rows, size), 0
-                self._blocks += [piece.cut(start, start + size) for start in starts]
+                self._keep_run()
+                n_rows = piece.extent.n_rows
+                size = min(ceil_div(n_rows, BLOCK * ceil_div(n_rows, step)) * BLOCK, step)
+                self._blocks += [piece.cut(start, start + size) for start in range(0, n_rows, size)]
                 continue
             batch, start = _loaded(piece), 0
             while start < batch.n_rows:
-                self._waiting.append(taken := batch.cut(start, start + step - n_rows))
-                start, n_rows = start + taken.n_rows, (n_rows + taken.n_rows) % step
-                if n_rows == 0:
-                    self._keep_waiting()
-        if not leave_short_one:
-            self._keep_waiting()
+                self._run.append(taken := batch.cut(start, start + max(step - self._n_in_run, 1)))
+                start, self._n_in_run = start + taken.n_rows, self._n_in_run + taken.n_rows
+                if self._n_in_run >= step:
+                    self._keep_run()
 
-    def _keep_waiting(self) -> None:
+    def _keep_run(self) -> None:
         assert self._space is not None
-        if self._waiting:
-            self._blocks.append(Spooled(list(map(_loaded, self._waiting)), self._space))
-        self._waiting = []
+        if self._run:
+            self._blocks.append(Spooled(self._run, self._space))
+        self._run, self._n_in_run = [], 0
 
 
 def _loaded(piece: Batch | Mapped, checked: bool = True) -> Batch:

@@ -37,10 +37,9 @@ def _cut(
 
 
 def _head(batches: Iterable[Any], schema: pa.Schema) -> pa.Table:
-    """A copy, so that it does not hold a large batch in memory."""
     taken, n_rows = [], 0
     for batch in batches:
-        taken.append(batch.take(pa.array(range(min(len(batch), SAMPLE_ROWS - n_rows)), pa.int64())))
+        taken.append(batch.slice(0, SAMPLE_ROWS - n_rows))
         if (n_rows := n_rows + len(taken[-1])) == SAMPLE_ROWS:
             break
     return pa.Table.from_batches(taken) if taken else schema.empty_table()
@@ -52,7 +51,9 @@ class ParquetTable(TableFile):
         with _opened(place, "Parquet") as file:
             reader = self._reader(file)
             batches = reader.iter_batches(SAMPLE_ROWS, use_threads=False)
-            self.sample, self._metadata = _head(batches, reader.schema_arrow), reader.metadata
+            self.sample = sample = _head(batches, reader.schema_arrow)
+        sizes = (column.nbytes / max(len(sample), 1) for column in sample.columns)
+        self._row_bytes = dict(zip(sample.column_names, sizes, strict=True))
 
     def _reader(self, file: Any, metadata: Any = None) -> Any:
         from pyarrow.parquet import ParquetFile
@@ -62,8 +63,10 @@ class ParquetTable(TableFile):
     def chunks(
         self, numbers: list[str], others: list[str], size: int, span: Span = WHOLE
     ) -> Iterator[Callable[[], Chunk]]:
-        names, metadata = list(dict.fromkeys(numbers + others)), self._metadata
-        step = size * len(self.sample) // max(self.sample.select(names).nbytes, 1) + 1
+        names = list(dict.fromkeys(numbers + others))
+        with _opened(self._place, "Parquet") as file:
+            metadata = self._reader(file).metadata
+        step = int(size / max(sum(self._row_bytes[name] for name in names), 8 * len(names))) + 1
         counts = [metadata.row_group(group).num_rows for group in range(metadata.num_row_groups)]
         starts = [0, *itertools.accumulate(counts)]
         groups = [
@@ -77,16 +80,16 @@ class ParquetTable(TableFile):
                 taken.append(groups.pop(0))
             first = starts[taken[0]]
             if counts[taken[0]] <= 4 * step:  # Small enough for each thread to decode its own.
-                yield partial(self._read, taken, names, first)
+                yield partial(self._read, metadata, taken, names, first)
                 continue
             with _opened(self._place, "Parquet", first) as file:
                 reader = self._reader(file, metadata)
                 batches = reader.iter_batches(step, taken, names, use_threads=len(names) > 2)
                 yield from _cut(self.name, batches, names, 4 * size, first)
 
-    def _read(self, groups: list[int], names: list[str], first: int) -> Chunk:
+    def _read(self, metadata: Any, groups: list[int], names: list[str], first: int) -> Chunk:
         with _opened(self._place, "Parquet", first) as file:
-            table = self._reader(file, self._metadata).read_row_groups(groups, names, False)
+            table = self._reader(file, metadata).read_row_groups(groups, names, False)
         return Chunk(table, by_row(self.name, first))
 
 

@@ -90,7 +90,7 @@ class DelimitedTable(TableFile):
             for _ in range(self._n_skipped):
                 file.readline()
             line, last = self._n_skipped + 1, b""
-            while text := self._whole_records(file, size // 2, line).encode():
+            while text := self._whole_records(file, size // 4, line).encode():
                 yield partial(self._parse, text, types, line)
                 line, last = line + count_lines(text), text
         self._check_not_total(last, line)

@@ -15,6 +15,7 @@ from .file import SAMPLE_ROWS
 MISSING = frozenset(["", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-"])
 _NUMBER = re.compile(r"[+-]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|inf(inity)?)", re.I | re.A)
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 and 1.234 can be read either way.
+VECTOR = re.compile(r"\s*\[\s*[-+.\d][-+.\deE,\s]*\]\s*")  # as pandas writes one: [0.1, 0.2]
 _MOST_CELLS = 20_000
 
 
@@ -51,7 +52,7 @@ def is_missing(cell: str) -> bool:
 
 
 def _is_word(cell: str) -> bool:
-    return not is_number(cell) and not is_missing(cell)
+    return not (is_number(cell) or is_missing(cell) or VECTOR.fullmatch(cell))
 
 
 def holds_numbers(cells: list[str]) -> bool:
@@ -117,23 +118,24 @@ def _is_title(record: Record, width: int) -> bool:
 def _is_header(record: Record, rows: list[Record], numeric: list[int]) -> bool:
     cells = [record.cells[column].strip() for column in numeric]
     n_words, numbers = sum(map(_is_word, cells)), [cell for cell in cells if is_number(cell)]
+    if any(VECTOR.fullmatch(cell) for cell in record.cells):
+        return False
     if not numeric or (n_words and n_words >= len(numbers)):
         return True
-    # Names such as 0, 1, 2, which pandas writes, or years.
-    start = int(numbers[0]) if numbers and numbers[0].isdecimal() and len(numbers[0]) < 5 else -1
-    if start < 0 or numbers != list(map(str, range(start, start + len(numbers)))):
+    if len(numbers) < 2 or not all(cell.isdecimal() and len(cell) < 10 for cell in numbers):
         return False
-    named = [column for column in numeric if is_number(record.cells[column])]
-    below = [row.cells[column].strip() for row in rows for column in named]
-    is_usual = start == 0 or 1900 <= start <= 2100
-    if len(numbers) < len(cells) and is_usual:
+    # Names can be numbers too: 0, 1, 2 as pandas writes them, or years, or wavelengths.
+    start, named = int(numbers[0]), [c for c in numeric if is_number(record.cells[c])]
+    counts = numbers == list(map(str, range(start, start + len(numbers))))
+    is_usual = counts and (start == 0 or 1900 <= start <= 2100)
+    below = [row.cells[column].strip() for row in rows if row is not record for column in named]
+    stands_out = not any(cell.lstrip("+-").isdecimal() for cell in below)
+    has_other_names = len(numbers) < len(cells)
+    if is_usual + has_other_names + (stands_out and (is_usual or bool(below))) >= 2:
         return True
-    if below and not any(cell.lstrip("+-").isdecimal() for cell in below):
-        return len(numbers) > 1
-    if len(numbers) > 2 and is_usual:
-        raise ValueError(
-            f"line {record.first_line} may be a header or a row: add --header or --no-header"
-        )
+    if is_usual or (stands_out and len(below) > 2 * len(named)):
+        line = record.first_line
+        raise ValueError(f"line {line} may be a header or a row: add --header or --no-header")
     return False
 
 

@@ -2,6 +2,7 @@
 
 import abc
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -26,6 +27,22 @@ class TableFile(abc.ABC):
     has_header = True  # If not, the columns are named 0, 1, 2 and so on.
     is_text = False  # If so, any column can be read as numbers or as text.
     notes: tuple[str, ...] = ()
+
+    @cached_property
+    def names(self) -> list[str]:
+        return self.sample.column_names
+
+    @cached_property
+    def spellings(self) -> dict[str, list[str]]:
+        """The names that are alike but for case and spacing."""
+        alike: dict[str, list[str]] = {}
+        for name in self.names:
+            alike.setdefault(name.strip().casefold(), []).append(name)
+        return alike
+
+    def drop_sample(self) -> None:
+        """Keep only its types: there may be thousands of shards."""
+        self.sample = pa.Table.from_batches([], self.sample.schema)
 
     @abc.abstractmethod
     def chunks(
