@@ -91,7 +91,7 @@ def places_of(
     storage_options: dict[str, Any] | None = None,
     scratch_dir: Any = None,
 ) -> list[Place]:
-    """In natural order. Where some of the files found have known `suffixes`, others are left out."""
+    """In natural order. Where some files found have known `suffixes`, others are left out."""
     name = os.fspath(path)
     name = name if os.path.exists(name) else os.path.expanduser(name)
     if "://" in name:
