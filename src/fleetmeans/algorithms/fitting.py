@@ -13,8 +13,9 @@ from ..data.parts.blocks import Batch, widened
 from ..data.parts.labelling import Labelling
 from ..data.parts.parts import Parts
 from ..data.parts.spool import Spool, parts_of_array
-from ..data.reading.loading import loaded
-from ..data.reading.reader import Reader
+from ..data.preparing.learning import Recipe, prepared, prepared_array
+from ..data.preparing.preparation import Preparation
+from ..data.reading.reader import Reader, Tell
 from ..data.weights import as_weights, check_some_weight
 from ..data.workers import Workers
 from ..io.errors import naming_file
@@ -68,20 +69,54 @@ def fit_parts(
     return result
 
 
+def recipe_of(settings: Settings) -> Recipe:
+    return Recipe(settings.scale, settings.fill)
+
+
+def among_prepared(settings: Any, preparation: Preparation | None) -> Any:
+    """The settings for prepared rows: with their metric, and `init` scaled as they are."""
+    if preparation is None:
+        return settings
+    init = settings.init
+    return dataclasses.replace(
+        settings,
+        metric=preparation.metric(settings.metric),
+        init=preparation.from_user_units(init, "init") if settings.has_fixed_start else init,
+    )
+
+
+def fit_array(
+    X: Any,
+    sample_weight: Any,
+    settings: Any,
+    progress: Progress,
+    names: list[str] | None,
+    tell: Tell,
+) -> Clustering:
+    """Prepare and fit rows in memory, whose columns may have names."""
+    raw = parts_of(X, sample_weight, settings)
+    parts, preparation = prepared_array(raw, recipe_of(settings), names, tell)
+    result = fit_parts(parts, among_prepared(settings, preparation), progress)
+    result.preparation = preparation
+    return result
+
+
 @contextlib.contextmanager
 def fit_dataset(
     reader: Reader, sample_weight: Any, settings: Any, progress: Progress = SILENT
 ) -> Iterator[tuple[Parts, Clustering]]:
-    """Read and fit. The parts can be visited again until the context ends."""
+    """Read, prepare and fit. The prepared parts can be visited again until the context ends."""
     first = as_matrix(settings.init, "init") if settings.has_fixed_start else None
     least_width = 0 if first is None else first.shape[1]
-    with loaded(reader, sample_weight, settings.scheduler, least_width) as parts:
+    loading = recipe_of(settings), sample_weight, settings.scheduler, least_width
+    with prepared(reader, *loading) as (parts, preparation):
         if first is not None and not reader.states_width:
             settings = dataclasses.replace(settings, init=widened(first, parts.shape[1]))
         with naming_file(reader.name if reader.files else None):
             if reader.dataset.weight_column is not None:
                 check_some_weight(total_weight(parts))
-            result = fit_parts(parts, settings, progress)
+            result = fit_parts(parts, among_prepared(settings, preparation), progress)
+        result.preparation = preparation
         yield parts, result
 
 

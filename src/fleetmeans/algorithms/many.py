@@ -26,6 +26,7 @@ def fit_problems(X: Any, settings: ExactSettings | MiniBatchSettings) -> tuple[F
     for name in ("checkpoint", "scheduler"):
         if getattr(settings, name) is not None:
             raise InvalidParameterError(name, "is for one large problem, and not for many.")
+    settings.refuse_preparing("is for one problem, and not for many.")
     problems = np.asanyarray(X)
     if problems.ndim != 3 or len(problems) == 0:
         raise ValueError(

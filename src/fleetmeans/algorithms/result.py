@@ -18,6 +18,7 @@ class Clustering:
     converged: bool
     details: dict[str, Any]  # the fitted attributes that only one estimator has
     squares: np.ndarray | None = None  # to each row's centre, where that may not be the nearest
+    preparation: Any = None  # what made the rows, among which `centers` lie
 
     def state(self) -> dict[str, Any]:
         """What a checkpoint keeps: nothing of each row."""

@@ -11,6 +11,7 @@ import numpy as np
 
 ALGORITHMS = ("auto", "lloyd", "elkan", "hamerly", "yinyang")
 METRICS = ("euclidean", "cosine")
+SCALES = ("standard", "minmax", "robust")
 SCHEDULES = ("auto", "count", "decay")
 SEEDINGS = ("k-means++", "k-means||", "random", "anneal")
 
@@ -102,6 +103,15 @@ _LIMITS: dict[str, tuple[Callable[[Any], bool], str]] = {
     "copy_x": _BOOLEAN,
     "algorithm": (_one_of(*ALGORITHMS), f"one of {_listed(ALGORITHMS)}"),
     "metric": (_one_of(*METRICS), f"one of {_listed(METRICS)}"),
+    "scale": (_either(_NONE, _one_of(*SCALES)), f"None or one of {_listed(SCALES)}"),
+    "fill": (
+        _either(
+            _NONE,
+            _one_of("mean", "median"),
+            lambda value: isinstance(value, Real) and abs(float(value)) <= 1e100,
+        ),
+        "None, 'mean', 'median' or a finite number",
+    ),
     "n_threads": _OPTIONAL_COUNT,
     "n_local_trials": _OPTIONAL_COUNT,
     "scratch_dir": _OPTIONAL_PATH,
@@ -173,6 +183,8 @@ class Settings:
     scratch_dir: str | os.PathLike[str] | None = None
     checkpoint: str | os.PathLike[str] | None = None
     scheduler: Any = None
+    scale: str | None = None
+    fill: str | float | None = None
 
     def __post_init__(self) -> None:
         check_parameters(**vars(self))
@@ -185,6 +197,9 @@ class Settings:
         stored = dict(vars(self))
         for name in ("scratch_dir", "checkpoint", "scheduler"):
             del stored[name]
+        for name in ("scale", "fill"):  # A release that lacks them can read a model that does.
+            if stored[name] is None:
+                del stored[name]
         if callable(self.init):
             del stored["init"]
         elif self.has_fixed_start:
@@ -205,6 +220,11 @@ class Settings:
             "Explicit initial center position passed: performing only one init "
             f"instead of n_init={self.n_init}."
         ]
+
+    def refuse_preparing(self, reason: str) -> None:
+        for name in ("scale", "fill"):
+            if getattr(self, name) is not None:
+                raise InvalidParameterError(name, reason)
 
     @property
     def has_fixed_start(self) -> bool:

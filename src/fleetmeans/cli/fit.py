@@ -11,12 +11,12 @@ import typer
 
 from ..algorithms.result import Clustering
 from ..io.atomic import Writer, check_outputs, write_files
-from ..io.labels import Assigned, centers_writer, is_table, labels_writer
-from ..io.model import Model
+from ..io.labels import Assigned, centers_writer, is_table, labels_writer, table_writer
 from .bar import progress_bar
 from .common import Json, Labels, Top, check_top, given, report, warn
 from .inputs import Input, Machine, files_of
 from .many import fit_each, many_problems
+from .outputs import Tables, WrittenTables
 from .training import Training
 
 _LABELS_AT_ONCE = 1 << 20
@@ -32,6 +32,7 @@ def fit(
     centers: Annotated[
         Path | None, typer.Option(help="Write the centres: .npy, .fvecs or .csv.")
     ] = None,
+    tables: WrittenTables,
     training: Training,
     machine: Machine,
     checkpoint: Annotated[Path | None, typer.Option(help="Save progress to this file.")] = None,
@@ -44,13 +45,15 @@ def fit(
     """Cluster rows, or each problem in an array of (problems, rows, columns)."""
     began = time.perf_counter()
     settings = training.settings(machine, n_clusters=n_clusters, checkpoint=checkpoint)
-    _check_flags(settings, labels, top, resume)
-    outputs = given(model, labels, centers, checkpoint)
+    _check_flags(settings, labels, tables, top, resume)
+    outputs = given(model, labels, centers, checkpoint, *tables.paths.values())
     check_outputs(outputs, given(training.init_path, *map(Path, dataset.paths or ())))
     if (problems := many_problems(dataset)) is not None:
         if model:
             rule = "a model holds one problem, and X has many. Use --centers."
             raise typer.BadParameter(rule, param_hint="--model")
+        if tables.output or tables.profile or dataset.coded.names:
+            raise typer.BadParameter("an array of many problems is not a table.", param_hint="X")
         if training.init_path:
             first = many_problems(dataclasses.replace(dataset, source=training.init_path))
             settings = dataclasses.replace(settings, init=np.empty(0) if first is None else first)
@@ -60,14 +63,16 @@ def fit(
     from ..algorithms.checkpoint import remove_checkpoint
     from ..algorithms.fitting import budget_for, fit_dataset
     from ..data.checks import as_dense
+    from ..data.preparing.storing import Fitted, model_of
     from ..data.reading.loading import read_rows
     from ..data.reading.reader import Reader
 
     wants_ids = bool(labels and is_table(labels))
     reader = Reader(dataset, budget_for(settings), machine.n_threads, warn, wants_ids=wants_ids)
     check_outputs(outputs, files_of(reader))
+    appender = tables.appender(reader)
     if training.init_path:
-        first = read_rows(training.init_path, warn, reader.columns)
+        first = read_rows(training.init_path, warn, None if dataset.coded.names else reader.columns)
         settings = dataclasses.replace(settings, init=first)
     for message in settings.warnings():
         warn(message)
@@ -76,26 +81,39 @@ def fit(
         with fit_dataset(reader, None, settings, progress) as (parts, result):
             warn(result.unused_centers_warning())
             writers: dict[Path, Writer] = {}
+            preparation = result.preparation
+            metric = preparation.metric(settings.metric) if preparation else settings.metric
+            fitted = Fitted(result.centers, metric, reader.columns, preparation)
             if model:
                 estimator = "MiniBatchKMeans" if training.minibatch else "KMeans"
                 attributes = result.attributes() | reader.columns.attributes()
-                writers[model] = Model(estimator, settings.storable(), attributes).write
+                writers[model] = model_of(
+                    estimator, settings.storable(), attributes, preparation
+                ).write
             if centers:
-                dense = as_dense(result.centers)
-                writers[centers] = centers_writer(centers, dense, reader.columns.names)
+                dense = as_dense(fitted.in_user_units(result.centers))
+                writers[centers] = centers_writer(centers, dense, fitted.names)
             if labels:
-                runs = _assigned(parts, result, settings.metric, top, wants_ids)
+                runs = _assigned(parts, result, metric, top, wants_ids)
                 writers[labels] = labels_writer(labels, runs, "distance", warn)
+            if tables.output:
+                writers[tables.output] = appender.writer(lambda: result.labels)
+            if tables.profile:
+                table = _profile(parts, result, fitted)
+                writers[tables.profile] = table_writer(tables.profile, [table], warn)
             write_files(writers)
     remove_checkpoint(settings)
-    files = {"model": model, "labels": labels, "centers": centers}
+    files = {"model": model, "labels": labels, "centers": centers, **tables.paths}
     _report(parts.shape, result, time.perf_counter() - began, files, as_json)
 
 
-def _check_flags(settings: Any, labels: Path | None, top: int, resume: bool) -> None:
+def _check_flags(
+    settings: Any, labels: Path | None, tables: Tables, top: int, resume: bool
+) -> None:
     check_top(top, settings.n_clusters)
-    if labels and getattr(settings, "compute_labels", True) is False:
-        raise typer.BadParameter("it cannot go with --no-compute-labels.", param_hint="--labels")
+    for flag, path in (("--labels", labels), ("--output", tables.output)):
+        if path and getattr(settings, "compute_labels", True) is False:
+            raise typer.BadParameter("it cannot go with --no-compute-labels.", param_hint=flag)
     if top > 1 and (settings.balance or settings.max_cluster_size):
         raise typer.BadParameter("balanced labels are not the nearest centres.", param_hint="--top")
     if resume and settings.checkpoint is None:
@@ -121,6 +139,14 @@ def _assigned(
         if result.squares is not None:
             labels, squares = result.labels[own, None], result.squares[own, None]
         yield Assigned(batch.ids, labels, np.sqrt(squares))
+
+
+def _profile(parts: Any, result: Clustering, fitted: Any) -> Any:
+    from ..data.profiles import profile_of_parts
+    from ..data.queries import Query
+
+    balanced = None if result.squares is None else (result.labels, result.squares)
+    return profile_of_parts(parts, Query(fitted.centers, fitted.metric), balanced).table(fitted)
 
 
 def _report(

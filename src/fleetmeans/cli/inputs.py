@@ -25,6 +25,18 @@ def _dataset(
     ] = None,
     id_column: Annotated[Text, typer.Option(help="Names rows in a table of labels.")] = None,
     weight_column: Annotated[Text, typer.Option(help="How much each row counts.")] = None,
+    one_hot: Annotated[
+        Text, typer.Option(help="Columns of categories, with commas between.")
+    ] = None,
+    text_column: Annotated[
+        Text, typer.Option(help="Cluster the documents in this column, by TF-IDF and cosine.")
+    ] = None,
+    char_ngrams: Annotated[
+        int | None, typer.Option(help="Terms are runs of this many characters.  [default: words]")
+    ] = None,
+    min_df: Annotated[int, typer.Option(help="The fewest documents that hold a term.")] = 1,
+    max_df: Annotated[float, typer.Option(help="The largest share of them that do.")] = 1.0,
+    max_features: Annotated[int, typer.Option(help="The most terms.")] = Dataset.max_features,
     format: Annotated[Text, typer.Option(help=f"If no suffix tells: {', '.join(FORMATS)}.")] = None,
     dim: Annotated[int | None, typer.Option(help="The width of raw binary rows.")] = None,
     dtype: Annotated[Text, typer.Option(help="Their type, such as float32.")] = None,
@@ -34,7 +46,8 @@ def _dataset(
     encoding: Annotated[Text, typer.Option(help="Of text files.  [default: UTF-8]")] = None,
 ) -> Dataset:
     options = {name: value for name, value in locals().items() if name != "paths"}
-    options["columns"] = None if columns is None else columns.split(",")
+    for name in ("columns", "one_hot", "text_column"):
+        options[name] = None if options[name] is None else options[name].split(",")
     options["delimiter"] = "\t" if delimiter in ("tab", "\\t") else delimiter
     try:
         return Dataset(paths, **options)

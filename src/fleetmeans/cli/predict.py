@@ -10,18 +10,20 @@ import numpy as np
 import typer
 
 from ..algorithms.settings import check_parameters
-from ..io.atomic import check_outputs, write_files
+from ..io.atomic import Writer, check_outputs, write_files
 from ..io.errors import naming_file
-from ..io.labels import Assigned, is_table, labels_writer
+from ..io.labels import Assigned, is_table, labels_writer, table_writer
 from ..io.model import read_model
 from .common import Json, Labels, Top, check_top, given, report, warn
 from .inputs import Input, Machine, files_of
+from .outputs import WrittenTables
 
 
 def predict(
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="A saved model.")],
     dataset: Input,
     machine: Machine,
+    tables: WrittenTables,
     labels: Labels = None,
     top: Top = 1,
     inner_product: Annotated[
@@ -31,7 +33,10 @@ def predict(
 ) -> None:
     """Give each row its nearest centre. Rows are streamed, so there may be any number."""
     began = time.perf_counter()
-    check_outputs(given(labels), [model])
+    outputs = given(labels, *tables.paths.values())
+    check_outputs(outputs, [model])
+    if tables.profile and inner_product:
+        raise typer.BadParameter("it cannot go with --inner-product.", param_hint="--profile")
     saved = read_model(model)
     centers, metric = saved.attributes["cluster_centers_"], saved.parameters.get("metric", "")
     try:
@@ -40,18 +45,20 @@ def predict(
         raise ValueError(f"{model}: {error}") from error
     check_top(top, centers.shape[0])
 
+    from ..data.parts.local import growing
+    from ..data.preparing.storing import fitted_from
+    from ..data.profiles import Profile, profile_of_parts
     from ..data.queries import Query
-    from ..data.reading.reader import Reader
-    from ..data.reading.shard import Columns
     from ..data.weights import total_inertia
 
-    columns, wants_ids = Columns.of(saved.attributes), bool(labels and is_table(labels))
-    reader = Reader(dataset, machine.budget(), machine.n_threads, warn, columns, wants_ids)
-    check_outputs(given(labels), files_of(reader))
-    query = Query(
-        centers, metric, "products" if inner_product else "nearest", top, reader.states_width
-    )
-    n_rows, total = 0, 0.0
+    with naming_file(model):
+        fitted = fitted_from(saved)
+    wants_ids, kind = bool(labels and is_table(labels)), "products" if inner_product else "nearest"
+    reader = fitted.reader(dataset, machine.budget(), machine.n_threads, warn, wants_ids)
+    check_outputs(outputs, files_of(reader))
+    appender, kept = tables.appender(reader), growing(reader.budget)
+    query = Query(fitted.centers, fitted.metric, kind, top, reader.states_width)
+    n_rows, total, profiles = 0, 0.0, list[Profile]()
 
     def runs(answers: Iterator[Any]) -> Iterator[Assigned]:
         nonlocal n_rows, total
@@ -61,15 +68,29 @@ def predict(
                     n_rows + len(nearest),
                     total + total_inertia(scores[:, 0], batch.weights),
                 )
+                if appender:
+                    kept.append(nearest[:, 0].copy())
+                if tables.profile and batch.values is not None:
+                    own = Profile.of(batch, nearest[:, 0], scores[:, 0], centers.shape[0])
+                    profiles.append(profiles.pop().joined(own) if profiles else own)
                 yield Assigned(batch.ids, nearest, scores if inner_product else np.sqrt(scores))
 
-    with machine.cluster() as scheduler, _answers(query, reader, scheduler) as answers:
+    def profile_table(parts: Any) -> Iterator[Any]:
+        yield (profiles[0] if parts is None else profile_of_parts(parts, query)).table(fitted)
+
+    with machine.cluster() as scheduler, _answers(query, reader, scheduler) as (parts, answers):
+        writers: dict[Path, Writer] = {}  # They run in turn, and the first sees every row.
         if labels:
             name = "product" if inner_product else "distance"
-            write_files({labels: labels_writer(labels, runs(answers), name, warn)})
+            writers[labels] = labels_writer(labels, runs(answers), name, warn)
         else:
             for _ in runs(answers):
                 pass
+        if tables.output:
+            writers[tables.output] = appender.writer(kept.whole)
+        if tables.profile:
+            writers[tables.profile] = table_writer(tables.profile, profile_table(parts), warn)
+        write_files(writers)
     seconds, measure = time.perf_counter() - began, "total_product" if inner_product else "inertia"
     summary = {
         "n_rows": n_rows,
@@ -77,22 +98,23 @@ def predict(
         measure: total,
         "seconds": seconds,
         "labels": labels,
+        **tables.paths,
     }
     sentence = (
         f"Assigned {n_rows:,} rows to {centers.shape[0]:,} clusters in {seconds:.2f} s. "
         f"{measure.replace('_', ' ').capitalize()} {total:.8g}."
     )
-    if not labels:
+    if not outputs:
         sentence += "\nNothing was saved: add --labels to keep the result."
     report(summary, sentence, as_json)
 
 
 @contextlib.contextmanager
-def _answers(query: Any, reader: Any, scheduler: Any) -> Iterator[Iterator[Any]]:
+def _answers(query: Any, reader: Any, scheduler: Any) -> Iterator[tuple[Any, Iterator[Any]]]:
     from ..data.reading.loading import loaded
 
     if scheduler is None:
-        yield query.of_reader(reader)
+        yield None, query.of_reader(reader)
     else:
         with loaded(reader, None, scheduler) as parts:
-            yield query.of_parts(parts)
+            yield parts, query.of_parts(parts)

@@ -1,5 +1,6 @@
 """The options that say how to fit, and the settings that they make."""
 
+import contextlib
 import dataclasses
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
@@ -9,6 +10,7 @@ import typer
 from ..algorithms.settings import (
     ALGORITHMS,
     METRICS,
+    SCALES,
     SCHEDULES,
     SEEDINGS,
     ExactSettings,
@@ -73,6 +75,12 @@ def _choices(
     ] = None,
     algorithm: Annotated[str | None, _setting("algorithm", ", ".join(ALGORITHMS))] = None,
     metric: Annotated[str | None, _setting("metric", ", ".join(METRICS))] = None,
+    scale: Annotated[
+        str | None, _setting("scale", f"Bring columns to one scale: {', '.join(SCALES)}.")
+    ] = None,
+    fill: Annotated[
+        str | None, _setting("fill", "What stands in for missing numbers.", metavar="mean|median|N")
+    ] = None,
     max_cluster_size: Annotated[
         int | None, _setting("max_cluster_size", "The most rows in a cluster.")
     ] = None,
@@ -116,6 +124,8 @@ def _choices(
     ] = None,
 ) -> Choices:
     options = locals() | {"random_state": seed}
+    with contextlib.suppress(ValueError):
+        options["fill"] = float(fill or "")
     if init and init not in ("auto", *SEEDINGS) and (Path(init).suffix or Path(init).exists()):
         return Choices(options | {"init": None}, minibatch, Path(init))
     return Choices(options, minibatch, None)

@@ -3,6 +3,7 @@
 import dataclasses
 import os
 import warnings
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -18,7 +19,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from ..algorithms.checkpoint import remove_checkpoint
-from ..algorithms.fitting import budget_for, fit_dataset, fit_parts, parts_of
+from ..algorithms.fitting import budget_for, fit_array, fit_dataset
 from ..algorithms.progress import SILENT, PrintedProgress, Progress
 from ..algorithms.result import Clustering
 from ..algorithms.settings import Settings, check_parameters
@@ -26,15 +27,20 @@ from ..data.centers import Centers
 from ..data.checks import as_centers, as_matrix, check_width, is_sparse
 from ..data.interface import Finder
 from ..data.offsets import greatest_products
+from ..data.parts.blocks import Batch, joined
+from ..data.preparing.centers import ScaledCenters, centers_for
+from ..data.preparing.preparation import Preparation
+from ..data.preparing.storing import Fitted, model_of
 from ..data.queries import Query
-from ..data.reading.dataset import Dataset, as_dataset
+from ..data.reading.dataset import Dataset, as_dataset, documents
 from ..data.reading.reader import Reader
 from ..data.reading.shard import Columns
 from ..data.weights import as_weights, total_inertia
+from ..data.workers import Workers
 from ..io.atomic import write_files
-from ..io.model import Model
 from ..kernels.dtypes import KINDS
-from .streamed import answers, minus_inertia, tell
+from . import tables
+from .streamed import answers, minus_inertia, prepared_runs, tell
 
 
 def as_array(X: Any, estimator: Any = None) -> Any:
@@ -64,6 +70,11 @@ def _locate_text(X: Any) -> None:
                 raise ValueError(f"X contains {cell!r}, which is not a number, {where}.") from None
 
 
+def _column_names(X: Any) -> list[str] | None:
+    names = list(getattr(X, "columns", ()))
+    return names if names and all(isinstance(name, str) for name in names) else None
+
+
 class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
     _settings_class: ClassVar[type[Settings]]
     # The fitted attributes that a model file holds, besides centres and column names.
@@ -80,6 +91,7 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
     verbose: int
     labels_: np.ndarray
     n_features_in_: int
+    preparation_: Preparation | None = None
 
     @property
     def cluster_centers_(self) -> np.ndarray:
@@ -92,14 +104,18 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
 
     @cluster_centers_.setter
     def cluster_centers_(self, centers: Any) -> None:
-        self._centers = Centers(centers)
+        if self.preparation_ and self.preparation_.scaling:
+            self._centers: Centers = ScaledCenters(None, self.preparation_, centers)
+        else:
+            self._centers = Centers(centers)
 
     @property
     def sparse_centers_(self) -> Any:
         """A copy of the centres as a CSR array."""
         if not self.__sklearn_is_fitted__():
             raise AttributeError(f"{type(self).__name__} has no sparse_centers_ until it is fitted")
-        return sparse.csr_array(as_centers(self._centers.current(), "cluster_centers_", False))
+        centers = as_centers(self._centers.current(), "cluster_centers_", False)
+        return sparse.csr_array(self._fitted().in_user_units(centers))
 
     @classmethod
     def from_centers(cls, centers: Any, **parameters: Any) -> Self:
@@ -111,6 +127,7 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         model = cls(**{"n_clusters": own.shape[0], "init": own.copy(), **parameters})
         if (asked := model._settings().n_clusters) != own.shape[0]:
             raise ValueError(f"n_clusters={asked}, but there are {own.shape[0]} centres.")
+        model._settings().refuse_preparing("is learned from rows, and from_centers has none.")
         model._note_columns(centers, own.shape[1])
         model.cluster_centers_ = own
         return model
@@ -122,8 +139,8 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         """
         settings, dataset = self._settings_to_fit(), as_dataset(X)
         if dataset is None and settings.scheduler is None:
-            parts = parts_of(as_array(X, self), sample_weight, settings)
-            self._keep(X, fit_parts(parts, settings, self._progress()))
+            rows, names = as_array(X, self), _column_names(X)
+            self._keep(X, fit_array(rows, sample_weight, settings, self._progress(), names, tell))
         else:
             reader = Reader(dataset or Dataset(X), budget_for(settings), self.n_threads, tell)
             with fit_dataset(reader, sample_weight, settings, self._progress()) as (_, result):
@@ -143,8 +160,7 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         """Each row's nearest centre, as int32. Equal distances go to the lowest index."""
         if dataset := as_dataset(X):
             return answers(*self._streamed(dataset, "labels"))[0]
-        finder, rows = self._query(X)
-        return finder.labels(rows, self.n_threads)
+        return self._answer(X, lambda finder, rows: (finder.labels(rows, self.n_threads),))[0]
 
     def assign(self, X: Any, top: int = 1, by: str = "distance") -> tuple[np.ndarray, np.ndarray]:
         """Each row's `top` nearest centres, nearest first, and the squared distances to them.
@@ -159,10 +175,13 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
             kind = "products" if by == "inner_product" else "nearest"
             labels, scores = answers(*self._streamed(dataset, kind, int(top)))
             return labels, scores
-        finder, rows = self._query(X)
-        if by == "inner_product":
-            return greatest_products(rows, self._centers.current(), int(top), self.n_threads)
-        return finder.nearest(rows, int(top), self.n_threads)
+
+        def ask(finder: Finder, rows: Any) -> tuple[np.ndarray, np.ndarray]:
+            if by == "inner_product":
+                return greatest_products(rows, self._centers.current(), int(top), self.n_threads)
+            return finder.nearest(rows, int(top), self.n_threads)
+
+        return self._answer(X, ask)
 
     def transform(self, X: Any) -> np.ndarray:
         """The Euclidean distance from each row to each centre, of shape (rows, clusters)."""
@@ -171,8 +190,7 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
     def _distances(self, X: Any) -> np.ndarray:
         if dataset := as_dataset(X):
             return answers(*self._streamed(dataset, "distances"))[0]
-        finder, rows = self._query(X)
-        return finder.distances(rows, self.n_threads)
+        return self._answer(X, lambda finder, rows: (finder.distances(rows, self.n_threads),))[0]
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the inertia of `X`."""
@@ -180,6 +198,24 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
             return minus_inertia(*self._streamed(dataset, "nearest"), sample_weight)
         squares = self.assign(X)[1][:, 0]
         return -total_inertia(squares, as_weights(sample_weight, len(squares)))
+
+    def write_table(
+        self, X: Any, path: str | os.PathLike[str], column: str = "cluster", labels: Any = None
+    ) -> None:
+        """Write the table `X` with a column added: `labels`, or else `predict(X)`.
+
+        The suffix names the format. Every other cell stays as it was.
+        """
+        query, reader = self._streamed(as_dataset(X) or Dataset(X), "labels")
+        tables.write_table(query, reader, Path(path), column, labels)
+
+    def profile(self, X: Any, path: str | os.PathLike[str] | None = None) -> Any:
+        """An Arrow table of each cluster's size and its means or terms, by the rows of `X`.
+
+        With a `path`, it is also written there as CSV, TSV or Parquet.
+        """
+        query, reader = self._streamed(as_dataset(X) or Dataset(X), "nearest")
+        return tables.profile(self._fitted(), query, reader, None if path is None else Path(path))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model, without `labels_`, for `fleetmeans.load`. No suffix is added."""
@@ -195,7 +231,8 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
             name: parameters[name] for name in ("verbose", "copy_x") if name in parameters
         }
         name = next(kind.__name__ for kind in type(self).__mro__ if "_stored" in vars(kind))
-        model = Model(name, parameters | self._settings().storable(), attributes)
+        parameters |= self._settings().storable()
+        model = model_of(name, parameters, attributes, self.preparation_)
         write_files({Path(path): model.write})
 
     @property
@@ -214,7 +251,8 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
     def _settings(self) -> Any:
         check_parameters(verbose=self.verbose, copy_x=getattr(self, "copy_x", True))
         names = (field.name for field in dataclasses.fields(self._settings_class))
-        return self._settings_class(**{name: getattr(self, name) for name in names})
+        given = {name: getattr(self, name) for name in names if hasattr(self, name)}
+        return self._settings_class(**given)
 
     def _settings_to_fit(self) -> Any:
         settings = self._settings()
@@ -236,16 +274,28 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
 
     def _keep(self, X: Any, result: Clustering) -> None:
         """Set the fitted attributes at once, so that a failed fit leaves the model as it was."""
-        self._note_columns(X, result.centers.shape[1])
+        preparation = result.preparation
+        self._note_columns(X, preparation.n_inputs if preparation else result.centers.shape[1])
         for name in ("labels_", "_increments", *self._stored):
             if name != "vector_column_" or not (isinstance(X, Columns) and X.vector):
                 self.__dict__.pop(name, None)
         for name, value in result.attributes().items():
             setattr(self, name, value)
+        self._set_centers(result.centers, preparation)
         if result.labels is not None:
             self.labels_ = result.labels
         if message := result.unused_centers_warning():
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
+
+    def _set_centers(self, centers: Any, preparation: Preparation | None) -> None:
+        """`centers` lie among the prepared rows, as do those that `_centers.current` gives."""
+        self.preparation_, self._centers = preparation, centers_for(centers, preparation)
+
+    def _fitted(self) -> Fitted:
+        centers, preparation = self._centers.current(), self.preparation_
+        if preparation is None:
+            return Fitted(centers, self.metric, Columns.of(dict(vars(self))), None)
+        return Fitted(centers, preparation.metric(self.metric), preparation.columns, preparation)
 
     def _like_training_rows(self, X: Any) -> Any:
         rows, fitted = as_array(X, self), self.__dict__
@@ -258,11 +308,36 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
             validate_data(self, X, reset=False, skip_check_array=True)
         return rows
 
-    def _streamed(self, dataset: Dataset, kind: str, top: int = 1) -> tuple[Query, Reader]:
+    def _streamed(
+        self, dataset: Dataset, kind: str, top: int = 1, wants_ids: bool = False
+    ) -> tuple[Query, Reader]:
         check_is_fitted(self)
-        budget, columns = budget_for(self._settings()), Columns.of(dict(vars(self)))
-        query = Query(self._centers.current(), self.metric, kind, top)
-        return query, Reader(dataset, budget, self.n_threads, tell, columns)
+        budget, fitted = budget_for(self._settings()), self._fitted()
+        query = Query(fitted.centers, fitted.metric, kind, top)
+        return query, fitted.reader(dataset, budget, self.n_threads, tell, wants_ids)
+
+    def _prepared_runs(self, X: Any, preparation: Preparation) -> Iterator[Any]:
+        check_parameters(n_threads=self.n_threads)
+        if not preparation.columns.coded.names:
+            return prepared_runs(self._like_training_rows(X), preparation, Workers(self.n_threads))
+        if preparation.vocabulary and getattr(X, "ndim", 2) == 1:
+            return self._prepared_runs(documents(X), preparation)
+        pieces: Any = self._streamed(as_dataset(X) or Dataset(X), "labels")[1].pieces()
+        return (batch.values for batch in pieces if batch.n_rows)
+
+    def _finder(self, rows: Any) -> Finder:
+        metric = self.preparation_.metric(self.metric) if self.preparation_ else self.metric
+        finder = self._centers.finder(metric, type(rows) is not np.ndarray)
+        check_width(rows, finder.width)
+        return finder
+
+    def _answer(self, X: Any, ask: Callable[[Finder, Any], Any]) -> Any:
+        """`ask` gives a tuple of arrays, each with a row for each of the rows."""
+        if self.preparation_ is None:
+            return ask(*self._query(X))
+        runs = self._prepared_runs(X, self.preparation_)
+        found = [ask(self._finder(rows), rows) for rows in runs]
+        return found[0] if len(found) == 1 else tuple(map(np.concatenate, zip(*found, strict=True)))
 
     def _query(self, X: Any) -> tuple[Finder, Any]:
         """The prepared centres, and `X` as rows that match them."""
@@ -270,7 +345,8 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
             check_is_fitted(self)
         if self.n_threads is not None:
             check_parameters(n_threads=self.n_threads)
-        rows = self._like_training_rows(X)
-        finder = self._centers.finder(self.metric, type(rows) is not np.ndarray)
-        check_width(rows, finder.width)
-        return finder, rows
+        if self.preparation_ is None:
+            rows = self._like_training_rows(X)
+        else:
+            rows = joined(list(map(Batch, self._prepared_runs(X, self.preparation_)))).values
+        return self._finder(rows), rows

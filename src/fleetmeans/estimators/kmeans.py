@@ -35,6 +35,11 @@ class KMeans(CenterModel):
     metric : {"euclidean", "cosine"}, default="euclidean"
         "cosine" scales rows and centres to length 1, in `fit` and `predict` alike. A row of zeros
         moves no centre, is at distance 1 from them all, and so has label 0.
+    scale : {"standard", "minmax", "robust"} or None, default=None
+        Divide each column by its standard deviation, range or interquartile range, in `fit` and
+        every query. Centres and an array `init` are in the units of `X`; distances are scaled.
+    fill : {"mean", "median"}, float or None, default=None
+        What stands in for a missing number, in `fit` and every query. None makes it an error.
     n_threads : int or None, default=None
         None is `OMP_NUM_THREADS` if that is set, and otherwise every usable core.
     memory_limit : int, str or None, default=None
@@ -58,7 +63,7 @@ class KMeans(CenterModel):
     Attributes
     ----------
     cluster_centers_ : ndarray of shape (n_clusters, n_features)
-        float32 for float32 input, and otherwise float64.
+        float32 for float32 input that is not scaled or filled, and otherwise float64.
         For sparse rows it is built when first used.
     sparse_centers_ : csr_array of shape (n_clusters, n_features)
         A copy of the centres, which is how a model of sparse rows keeps them.
@@ -80,6 +85,8 @@ class KMeans(CenterModel):
         The share of distances from a row to a centre that bounds made needless.
     bytes_read_ : int
         How much of the rows the kept run's passes read, as opposed to their 8-bit codes.
+    preparation_ : Preparation or None
+        The scaling, fills, categories or vocabulary. Its `names` are those of the centres' columns.
     n_features_in_ : int
     feature_names_in_ : ndarray of shape (n_features_in_,)
         Only after fitting a table whose columns have names.
@@ -117,6 +124,8 @@ class KMeans(CenterModel):
         scratch_dir: str | os.PathLike[str] | None = None,
         checkpoint: str | os.PathLike[str] | None = None,
         scheduler: Any = None,
+        scale: str | None = None,
+        fill: str | float | None = None,
     ) -> None:
         self.n_clusters = n_clusters
         self.init = init
@@ -136,3 +145,5 @@ class KMeans(CenterModel):
         self.scratch_dir = scratch_dir
         self.checkpoint = checkpoint
         self.scheduler = scheduler
+        self.scale = scale
+        self.fill = fill

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from ..data.preparing.storing import fitted_from
+from ..io.errors import naming_file
 from ..io.model import read_model
 from .kmeans import KMeans
 from .minibatch import MiniBatchKMeans
@@ -21,10 +23,13 @@ def load(path: str | os.PathLike[str]) -> Any:
         estimator._settings()
     except (KeyError, TypeError) as error:
         raise ValueError(f"{path} holds a model that this release cannot use: {error}") from error
-    for name in ("cluster_centers_", *estimator._stored):
+    with naming_file(path):
+        fitted = fitted_from(model)
+    estimator._set_centers(fitted.centers, fitted.preparation)
+    for name in estimator._stored:
         if name in model.attributes:
             setattr(estimator, name, model.attributes[name])
-    estimator.n_features_in_ = model.attributes["cluster_centers_"].shape[1]
+    estimator.n_features_in_ = fitted.n_inputs
     if "feature_names_in_" in model.attributes:
         estimator.feature_names_in_ = np.array(model.attributes["feature_names_in_"], object)
     return estimator

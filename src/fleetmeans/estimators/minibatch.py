@@ -6,11 +6,12 @@ from typing import Any, Self
 
 import numpy as np
 
+from ..algorithms.fitting import among_prepared
 from ..algorithms.incremental import Increments
 from ..algorithms.minibatch import result_centers
 from ..algorithms.settings import InvalidParameterError, MiniBatchSettings
-from ..data.centers import Centers
 from ..data.checks import as_centers, check_width, result_dtype
+from ..data.preparing.centers import centers_for
 from ..data.weights import as_weights, total_inertia
 from .base import CenterModel, as_array
 
@@ -24,6 +25,8 @@ class MiniBatchKMeans(CenterModel):
     memory_limit, scratch_dir, checkpoint, scheduler
     max_cluster_size, balance, max_rows_per_cluster
         As for `KMeans`. `partial_fit` takes none of the last three.
+    scale, fill
+        As for `KMeans`. `partial_fit` keeps to what `fit` learned, and cannot learn them itself.
     init : {"auto", "k-means++", "k-means||", "random"}, array or callable, default="auto"
         As for `KMeans`, on a sample of `init_size` rows. "auto" is k-means++, or random rows where
         more than 128 centres will be relocated anyway.
@@ -116,6 +119,8 @@ class MiniBatchKMeans(CenterModel):
         scratch_dir: str | os.PathLike[str] | None = None,
         checkpoint: str | os.PathLike[str] | None = None,
         scheduler: Any = None,
+        scale: str | None = None,
+        fill: str | float | None = None,
     ) -> None:
         self.n_clusters = n_clusters
         self.init = init
@@ -143,6 +148,8 @@ class MiniBatchKMeans(CenterModel):
         self.scratch_dir = scratch_dir
         self.checkpoint = checkpoint
         self.scheduler = scheduler
+        self.scale = scale
+        self.fill = fill
 
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Take one step on all rows of `X`. A batch that is refused leaves the model as it was.
@@ -156,14 +163,18 @@ class MiniBatchKMeans(CenterModel):
                 raise InvalidParameterError(
                     name, "needs all the rows, so partial_fit cannot follow it."
                 )
-        rows = as_array(X, self) if is_first else self._like_training_rows(X)
+        if self.preparation_ is None:
+            settings.refuse_preparing("is learned from all the rows: call fit before partial_fit.")
+            rows = as_array(X, self) if is_first else self._like_training_rows(X)
+        else:
+            rows, settings = self._query(X)[1], among_prepared(settings, self.preparation_)
         weights = as_weights(sample_weight, rows.shape[0])
         increments = getattr(self, "_increments", None) or Increments(self.random_state)
         if not self.__sklearn_is_fitted__():
             self._dtype = rows.dtype
         elif not (self._centers.is_as_learned() and increments.can_continue(rows, settings)):
             centers = as_centers(
-                self._centers.current(), "cluster_centers_", self.metric == "cosine"
+                self._centers.current(), "cluster_centers_", settings.metric == "cosine"
             )
             check_width(rows, centers.shape[1])
             masses = getattr(self, "cluster_weights_", np.zeros(0))
@@ -182,7 +193,9 @@ class MiniBatchKMeans(CenterModel):
             self.mean_lengths_ = learner.mean_lengths(np.arange(len(learner.masses)))
             self.__dict__.pop("imbalance_", None)
             # Copying the centres out would cost more than a step, so it waits until they are used.
-            self._centers = Centers(partial(result_centers, learner, self._dtype, settings))
+            self._centers = centers_for(
+                partial(result_centers, learner, self._dtype, settings), self.preparation_
+            )
             self.cluster_weights_, self.n_steps_ = (
                 learner.masses.copy(),
                 getattr(self, "n_steps_", 0) + 1,

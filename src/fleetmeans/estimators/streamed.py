@@ -1,21 +1,38 @@
 """A fitted estimator's answers about files, batches and Dask collections."""
 
 import warnings
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
+from ..data.checks import is_sparse, naming_rows
 from ..data.parts.local import growing
+from ..data.preparing.preparation import Preparation
 from ..data.queries import Query
 from ..data.reading.dataset import is_dask
 from ..data.reading.reader import Reader
 from ..data.weights import as_weights, total_inertia
+from ..data.workers import Workers
 from ..io.errors import naming_file
+
+_VALUES_AT_ONCE = 1 << 21
 
 
 def tell(message: str) -> None:
     """Messages name the command line's flags, which here are a `Dataset`'s parameters."""
     warnings.warn(message.replace("with --columns", "with Dataset(columns=...)"), stacklevel=2)
+
+
+def prepared_runs(rows: Any, preparation: Preparation, workers: Workers) -> Iterator[Any]:
+    """An array as prepared rows, of which only a few are held at once."""
+    step = _VALUES_AT_ONCE // rows.shape[1] + 1
+    if is_sparse(rows) and preparation.scaling and preparation.scaling.offsets is None:
+        step = rows.shape[0]
+    for start in range(0, rows.shape[0], step):
+        with naming_rows(None, start):
+            run = rows if step >= rows.shape[0] else rows[start : start + step]
+            yield preparation.finished(run, workers)
 
 
 def answers(query: Query, reader: Reader) -> list[Any]:

@@ -31,6 +31,11 @@ def is_table(path: Path) -> bool:
     return path.suffix.lower() in (*_DELIMITERS, *_PARQUET)
 
 
+def check_table_name(path: Path) -> None:
+    if not is_table(path):
+        raise ValueError(f"Cannot write {path}: name a .csv, .tsv or .parquet file.")
+
+
 def as_spreadsheet_text(text: str) -> str:
     return re.sub(_FORMULA, r"'\1", text)
 
@@ -58,20 +63,26 @@ def _tables(runs: Iterable[Assigned], score_name: str) -> Iterator[Any]:
         first += len(labels)
 
 
-def table_writer(path: Path, tables: Iterable[Any], tell: Callable[[str], None]) -> Writer:
+def table_writer(
+    path: Path,
+    tables: Iterable[Any],
+    tell: Callable[[str], None],
+    suffix: str | None = None,
+    all_dictionaries: bool = False,
+) -> Writer:
     """Arrow tables of one schema, as Parquet, CSV or TSV by the suffix."""
-    if delimiter := _DELIMITERS.get(path.suffix.lower()):
+    if delimiter := _DELIMITERS.get(suffix or path.suffix.lower()):
         return lambda file: _write_delimited(file, tables, delimiter, path, tell)
-    return lambda file: _write_parquet(file, tables)
+    return lambda file: _write_parquet(file, tables, all_dictionaries or ["cluster"])
 
 
-def _write_parquet(file: BinaryIO, tables: Iterable[Any]) -> None:
+def _write_parquet(file: BinaryIO, tables: Iterable[Any], dictionaries: Any) -> None:
     import pyarrow as pa
     from pyarrow.parquet import ParquetWriter
 
     rest = iter(tables)
     group = [next(rest)]
-    with ParquetWriter(file, group[0].schema, use_dictionary=["cluster"]) as writer:
+    with ParquetWriter(file, group[0].schema, use_dictionary=dictionaries) as writer:
         for table in rest:
             if (
                 sum(map(len, group)) >= _ROWS_IN_GROUP

@@ -8,7 +8,7 @@ import numpy as np
 
 from .archive import read_archive, write_archive
 
-VERSION = 1
+VERSION = 2
 
 
 @dataclass
@@ -18,9 +18,12 @@ class Model:
     estimator: str
     parameters: dict[str, Any]
     attributes: dict[str, Any]
+    preparation: dict[str, Any] | None = None
 
     def write(self, file: BinaryIO) -> None:
-        write_archive(file, "model", VERSION, vars(self))
+        """In the earliest version that can hold it, so that earlier releases read what they can."""
+        contents = {name: value for name, value in vars(self).items() if value is not None}
+        write_archive(file, "model", 1 if self.preparation is None else 2, contents)
 
 
 def read_model(path: Path) -> Model:
@@ -29,6 +32,8 @@ def read_model(path: Path) -> Model:
 
 def _interpret(header: dict[str, Any]) -> Model:
     model = Model(str(header["estimator"]), dict(header["parameters"]), dict(header["attributes"]))
+    if header["version"] > 1:
+        model.preparation = dict(header["preparation"])
     centers = model.attributes["cluster_centers_"]
     values = centers if isinstance(centers, np.ndarray) else centers.data
     if centers.ndim != 2 or centers.dtype.kind != "f" or not np.isfinite(values).all():

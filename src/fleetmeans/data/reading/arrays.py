@@ -74,19 +74,19 @@ class BinaryShard(Shard):
         with self._place.open() as file:
             step = size // layout.row_bytes + 1
             for first, values in binary.read_runs(file, layout, self.name, rows, step):
-                yield partial(_batch, self.name, first, values)
+                yield partial(_batch, self, first, values)
 
 
-def _batch(name: str, first: int, values: Any, weights: Any = None, ids: Any = None) -> Batch:
+def _batch(shard: Shard, first: int, values: Any, weights: Any = None, ids: Any = None) -> Batch:
     if weights is not None:
-        with naming_rows(name, first):
+        with naming_rows(shard.name, first):
             weights = some_weights(weights, len(values))
     if ids is not None:
         import pyarrow as pa
 
         ids = pa.array(ids)
         ids = ids.cast(pa.string()) if pa.types.is_binary(ids.type) else ids
-    return Batch(checked(values, name, first), weights, ids)
+    return Batch(checked(values, shard.name, first, shard.allows_missing), weights, ids)
 
 
 class _ZipArray:
@@ -158,7 +158,7 @@ class ContainerShard(Shard):
                     (self._values, self._weights, self._ids),
                 )
                 parts = [None if name is None else arrays[name][run] for name in names]
-                yield partial(_batch, self.name, first, *parts)
+                yield partial(_batch, self, first, *parts)
 
 
 class SparseNpzShard(Shard):
@@ -187,4 +187,4 @@ class SparseNpzShard(Shard):
 
         with _naming(self._place, "SciPy .npz"), self._place.open() as file:
             rows = read_npz(file)
-        return _batch(self.name, 0, rows)
+        return _batch(self, 0, rows)

@@ -9,13 +9,14 @@ import pyarrow as pa
 
 from ...io.errors import FileError
 from ...io.tables.file import TableFile
-from .dataset import Dataset
+from .dataset import Coded, Dataset
 from .fields import Fields, is_numeric, width_of
 from .shard import Columns
 
 _ID_NAME = re.compile(r"(.* )?(ids?|uuid|guid)|id .*|index( level \d+)?|unnamed 0|row ?id|")
 # Also the ends of names such as "humid" and "price index", so the values must agree.
 _MAYBE_ID_NAME = re.compile(r".*id|(.* )?(key|index|idx|no|nr|num|number|code|row|sku|pk|zip)")
+_WRITTEN_BACK = re.compile(r"cluster(_\d+)?")  # by --output
 _LEAST_COUNTED, _LEAST_RISING = 8, 20
 
 
@@ -84,16 +85,25 @@ def _remembered(file: TableFile, expected: Columns) -> list[str] | None:
     return [column_named(file, name) for name in expected.names]
 
 
-def _usual(file: TableFile, names: list[str], ids: list[str]) -> list[str]:
+def _coded(file: TableFile, dataset: Dataset, expected: Columns) -> Coded:
+    """The user may name another column of documents than a model was fitted on."""
+    coded = expected.coded if expected.coded.names else dataset.coded
+    names = dataset.coded.names if coded.is_text and dataset.coded.names else coded.names
+    found = tuple(dict.fromkeys(column_named(file, name, by_place=True) for name in names))
+    return coded._replace(names=found)
+
+
+def _usual(file: TableFile, names: list[str], ids: list[str], may_be_none: bool) -> list[str]:
     sample = file.sample
     vectors = [name for name in names if not is_numeric(sample[name]) and width_of(sample[name])]
     if len(vectors) > 1:
         raise FileError(f"{file.name} has vectors in {listed(vectors)}. Choose with --columns.")
     numeric = [name for name in names if is_numeric(sample[name]) and name not in ids]
-    if not vectors and not numeric:
+    numeric = [name for name in numeric if not _WRITTEN_BACK.fullmatch(name)]
+    if not vectors and not numeric and not may_be_none:
         raise FileError(
             f"{file.name} has no column of numbers to cluster. Its columns are "
-            f"{listed(sample.column_names)}. Choose with --columns."
+            f"{listed(sample.column_names)}. Choose with --columns, --one-hot or --text-column."
         )
     return vectors or numeric
 
@@ -124,9 +134,14 @@ def choose_fields(
         None if name is None else column_named(file, str(name), by_place=True)
         for name in (dataset.id_column, dataset.weight_column)
     )
-    free, remembered = [n for n in names if n not in (id_column, weight_column)], None
-    if dataset.chosen is not None:
+    coded = _coded(file, dataset, expected)
+    free, remembered = [n for n in names if n not in (id_column, weight_column, *coded.names)], None
+    if coded.is_text or expected.names == []:
+        chosen: list[str] = []
+        remembered = chosen
+    elif dataset.chosen is not None:
         chosen = [column_named(file, name, by_place=True) for name in dataset.chosen]
+        chosen = [name for name in chosen if name not in coded.names]
         known = [find_column(file, name) for name in expected.names or ()]
         chosen = known if set(known) == set(chosen) else chosen  # type: ignore[assignment]
     else:
@@ -134,12 +149,12 @@ def choose_fields(
         chosen = remembered or []
     ids = _ids_among(file, [name for name in free if name not in set(chosen)] if chosen else free)
     if is_automatic := dataset.chosen is None and remembered is None:
-        chosen = _usual(file, free, ids)
+        chosen = _usual(file, free, ids, bool(coded.names))
         _tell_left_out(file, [name for name in free if name not in set(chosen)], ids, tell)
-    if not chosen or len(set(chosen)) < len(chosen) or id_column in chosen:
+    if not (chosen or coded.names) or len(set(chosen)) < len(chosen) or id_column in chosen:
         raise FileError(f"{file.name}: name each column once, and not both as data and as the id.")
     id_column = (id_column or next(iter(ids), None)) if wants_ids else None
-    return Fields.of(file, chosen, id_column, weight_column, is_automatic)
+    return Fields.of(file, chosen, id_column, weight_column, is_automatic, coded)
 
 
 def _tell_left_out(
@@ -149,6 +164,8 @@ def _tell_left_out(
         column = file.sample[name]
         if name in ids:
             return "looks like an id"
+        if _WRITTEN_BACK.fullmatch(name):
+            return "the labels of an earlier fit"
         if is_numeric(column):
             return "beside a column of vectors"
         return "empty" if column.null_count == len(column) else "not numbers"
@@ -175,5 +192,6 @@ def fields_in(file: TableFile, fields: Fields, first: str) -> Fields:
     id_column, weight_column = (
         name and same(name) for name in (fields.id_column, fields.weight_column)
     )
-    found = Fields.of(file, list(map(same, fields.chosen)), id_column, weight_column, False)
+    coded = fields.coded._replace(names=tuple(map(same, fields.coded.names)))
+    found = Fields.of(file, list(map(same, fields.chosen)), id_column, weight_column, False, coded)
     return found._replace(id_type=fields.id_type)

@@ -5,22 +5,23 @@ import dataclasses
 import itertools
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...io.errors import FileError
-from ..checks import as_matrix
+from ..checks import as_matrix, naming_rows
 from ..memory import Budget
-from ..parts.blocks import Batch, Block
+from ..parts.blocks import Batch, Block, Spooled, extent_of
 from ..parts.parts import Parts
-from ..parts.spool import Spool, held_blocks, space_for
+from ..parts.spool import Spool, held_blocks, rows_in_part, space_for
 from ..store import Space
 from .dataset import is_dask
 from .formats import check_no_columns
 from .loading import spooled
 from .reader import Reader, as_arrow, read_spans
 from .shard import Shard, Span
+from .steps import Step
 
 
 def _distributed() -> Any:
@@ -66,8 +67,7 @@ def on_cluster(
 ) -> Iterator[Parts]:
     source, client = reader.dataset.source, scheduler or _current_client()
     if client is None:  # Dask would compute in this process, so stream its chunks through here.
-        chunks = (chunk.compute() for chunk in chunks_of(source))
-        reader.dataset = dataclasses.replace(reader.dataset, source=chunks)
+        reader.dataset = dataclasses.replace(reader.dataset, source=partial(computed, source))
         yield spooled(reader, sample_weight, least_width)
         return
     from ..parts.cluster import ClusterParts
@@ -107,7 +107,7 @@ def _shards_for(reader: Reader, client: Any, workers: list[str]) -> list[Any]:
         low, high = (edges[-1] * end // len(workers) for end in (number, number + 1))
         spans = [
             (
-                shard,
+                reader.stepped(shard),
                 (
                     max(low - start, 0) / (stop - start),
                     min(high - start, stop - start) / (stop - start),
@@ -133,6 +133,10 @@ def chunks_of(collection: Any) -> list[Any]:
     return list(np.ravel(np.array(_by_rows(collection).to_delayed(), object)))
 
 
+def computed(collection: Any) -> Iterator[Any]:
+    return (chunk.compute() for chunk in chunks_of(collection))
+
+
 def _by_rows(collection: Any) -> Any:
     if not hasattr(collection, "rechunk"):
         return collection
@@ -141,7 +145,18 @@ def _by_rows(collection: Any) -> Any:
     return collection.rechunk({1: -1}) if collection.numblocks[1] > 1 else collection
 
 
-def frame_fields(reader: Reader) -> Any:
+class Decoder(NamedTuple):
+    """How a chunk becomes a batch."""
+
+    fields: Any
+    step: Step | None
+
+
+def decoder_of(reader: Reader) -> Decoder:
+    return Decoder(_frame_fields(reader), reader.step)
+
+
+def _frame_fields(reader: Reader) -> Any:
     """Choose a data frame's columns from its first rows. None for an array."""
     source = reader.dataset.source
     if hasattr(source, "rechunk"):
@@ -154,24 +169,48 @@ def frame_fields(reader: Reader) -> Any:
     raise FileError("X has no rows.")
 
 
-def chunk_batch(fields: Any, number: int, chunk: Any) -> Batch | None:
+def chunk_batch(decoder: Decoder, number: int, chunk: Any) -> Batch | None:
+    fields, step = decoder
     if chunk.shape[0] == 0:
         return None
     if fields is None:
-        return Batch(as_matrix(chunk))
-    from ...io.tables.file import Chunk, by_row
+        batch = Batch(as_matrix(chunk))
+    else:
+        from ...io.tables.file import Chunk, by_row
 
-    return fields.batch(Chunk(as_arrow(chunk), by_row(f"Partition {number}", 0)))
+        table = Chunk(as_arrow(chunk), by_row(f"Partition {number}", 0))
+        batch = fields.batch(table, step is not None and step.allows_missing)
+    return batch if step is None else step.of(batch)
 
 
 def _hold_chunks(
-    fields: Any, numbers: list[int], budget: Budget, n_threads: int, *chunks: Any
+    decoder: Decoder, numbers: list[int], budget: Budget, n_threads: int, *chunks: Any
 ) -> tuple[list[list[Block]], Space]:
-    batches = [chunk_batch(fields, *pair) for pair in zip(numbers, chunks, strict=True)]
+    if decoder.step is not None:
+        return _hold_copies(decoder, numbers, budget, chunks)
+    batches = [chunk_batch(decoder, *pair) for pair in zip(numbers, chunks, strict=True)]
     width = max((batch.values.shape[1] for batch in batches if batch), default=1)
     return [held_blocks(batch, budget) if batch else [] for batch in batches], space_for(
         budget, width
     )
+
+
+def _hold_copies(
+    decoder: Decoder, numbers: list[int], budget: Budget, chunks: Any
+) -> tuple[list[list[Block]], Space]:
+    """Changed rows are not Dask's own, so they count toward the limit."""
+    runs: list[list[Block]] = []
+    space = None
+    for number, chunk in zip(numbers, chunks, strict=True):
+        with naming_rows(f"Chunk {number}"):
+            batch = chunk_batch(decoder, number, chunk)
+        runs.append([])
+        if batch is not None:
+            space = space or space_for(budget, batch.values.shape[1])
+            step = rows_in_part(extent_of(batch), budget)
+            starts = range(0, batch.n_rows, step)
+            runs[-1] += [Spooled([batch.cut(start, start + step)], space) for start in starts]
+    return runs, space or Space(0)
 
 
 def _chunks_for(reader: Reader, client: Any, workers: list[str]) -> list[Any]:
@@ -186,7 +225,7 @@ def _chunks_for(reader: Reader, client: Any, workers: list[str]) -> list[Any]:
             "A scheduler needs files that its workers can read, or a Dask collection. "
             "Rows that are in this process can be wrapped with dask.array.from_array."
         )
-    fields, is_ours = frame_fields(reader), not futures_of(source)
+    decoder, is_ours = decoder_of(reader), not futures_of(source)
     persisted = client.persist(_by_rows(source))
     futures = sorted(futures_of(persisted), key=lambda future: future.key[1:])
     wait(futures)
@@ -206,7 +245,7 @@ def _chunks_for(reader: Reader, client: Any, workers: list[str]) -> list[Any]:
         Share(
             worker,
             own,
-            partial(_hold_chunks, fields, own),
+            partial(_hold_chunks, decoder, own),
             [futures[n] for n in own],
             loads[worker] * is_ours,
         )

@@ -10,9 +10,10 @@ import pyarrow as pa
 
 from ...io.errors import FileError
 from ...io.tables.file import Chunk, TableFile
-from ..checks import RowError, as_matrix, check_values
+from ..checks import RowError, as_matrix, check_present
 from ..parts.blocks import Batch
 from ..weights import some_weights
+from .dataset import Coded
 from .shard import Columns, Job, Shard, Span
 
 _BRACKETED = re.compile(r"\s*\[\s*[-+.\d][-+.\deE,\s]*\]\s*")
@@ -65,6 +66,7 @@ class Fields(NamedTuple):
     all_names: list[str]
     has_header: bool
     is_automatic: bool
+    coded: Coded
 
     @classmethod
     def of(
@@ -74,6 +76,7 @@ class Fields(NamedTuple):
         id_column: str | None,
         weight_column: str | None,
         is_automatic: bool,
+        coded: Coded,
     ) -> "Fields":
         sample, widths, vectors = file.sample, [], []
         for name in [*chosen, *filter(None, [weight_column])]:
@@ -84,29 +87,33 @@ class Fields(NamedTuple):
             vectors += [name] * (width > 0 and not is_numeric(column))
             widths.append(width or 1)
         bracketed = [name for name in vectors if _is_text_type(sample[name].type)]
-        names = chosen if file.has_header and not vectors else None
-        columns = Columns(names, chosen[0] if chosen == vectors[:1] else None)
+        names = chosen if (file.has_header and not vectors) or not chosen else None
+        columns = Columns(names, chosen[0] if chosen and chosen == vectors[:1] else None, coded)
         id_type = None
         if id_column is not None:
             id_type = pa.string() if file.is_text else _plain(sample[id_column]).type
         return cls(
             chosen, widths[: len(chosen)], id_column, id_type, weight_column, bracketed, columns,
-            sample.column_names, file.has_header, is_automatic,
+            sample.column_names, file.has_header, is_automatic, coded,
         )  # fmt: skip
 
-    def batch(self, chunk: Chunk) -> Batch:
+    def batch(self, chunk: Chunk, allows_missing: bool = False) -> Batch:
         table, n_rows, weights, ids = chunk.table, len(chunk.table), None, None
         if n_rows == 0:
             return Batch(np.empty((0, sum(self.widths))))
-        runs = [self._numbers(chunk, *pair) for pair in zip(self.chosen, self.widths, strict=True)]
-        if len(runs) == 1:
+        pairs = zip(self.chosen, self.widths, strict=True)
+        runs = [self._numbers(chunk, *pair, allows_missing) for pair in pairs]
+        if not runs:
+            values = np.empty((n_rows, 0))
+        elif len(runs) == 1:
             values = runs[0].reshape(n_rows, -1)
         elif max(self.widths) == 1:
             values = np.ascontiguousarray(np.array(runs).T)
         else:
             values = np.hstack([run.reshape(n_rows, -1) for run in runs])
         try:
-            check_values(values := as_matrix(values))
+            if runs:
+                check_present(values := as_matrix(values), allows_missing)
             if self.weight_column is not None:
                 weights = some_weights(self._numbers(chunk, self.weight_column, 1), n_rows)
         except RowError as error:
@@ -121,12 +128,18 @@ class Fields(NamedTuple):
                 ids = _plain(table[self.id_column]).cast(self.id_type)
             except pa.ArrowException as error:
                 raise _fault(chunk, 0, self.id_column, f"ids are not all {self.id_type}") from error
+        if self.coded.names:
+            from .cells import cells_of
+
+            return Batch(cells_of(chunk, values, self.coded), weights, ids)
         return Batch(values, weights, ids)
 
-    def _numbers(self, chunk: Chunk, name: str, width: int) -> np.ndarray:
+    def _numbers(
+        self, chunk: Chunk, name: str, width: int, allows_missing: bool = False
+    ) -> np.ndarray:
         """The column's values, row after row."""
         column = _plain(chunk.table[name])
-        if column.null_count:
+        if column.null_count and not (allows_missing and width == 1):
             raise _fault(chunk, _first_null(column), name, "the value is missing")
         if name in self.bracketed:
             from pyarrow import compute
@@ -141,15 +154,19 @@ class Fields(NamedTuple):
                 fault = f"it has {lengths[wrong[0]]} values, but the first row has {width}"
                 raise _fault(chunk, int(wrong[0]), name, fault)
             column = _flattened(column, width)
-            if column.null_count:
+            if column.null_count and not allows_missing:
                 raise _fault(chunk, _first_null(column) // width, name, "a value is missing")
-        if not pa.types.is_primitive(column.type):
+        if not pa.types.is_primitive(column.type) or pa.types.is_null(column.type):
             try:
                 column = column.cast(pa.float64())
             except pa.ArrowException:
                 raise _not_a_number(chunk, name, column, width) from None
         if not is_numeric(column):
             raise _fault(chunk, 0, name, f"it holds {column.type}, not numbers")
+        if column.null_count:
+            is_narrow = column.type == pa.float32()
+            column = column if is_narrow else column.cast(pa.float64(), safe=False)
+            return column.to_numpy(zero_copy_only=False)
         return _as_numpy(column)
 
 
@@ -192,7 +209,7 @@ def _not_a_number(chunk: Chunk, name: str, column: pa.Array, width: int) -> File
 
 class TableShard(Shard):
     def __init__(self, file: TableFile, fields: Fields) -> None:
-        self.name, self.width, self._file, self._fields = (
+        self.name, self.width, self.file, self._fields = (
             file.name,
             sum(fields.widths),
             file,
@@ -203,8 +220,8 @@ class TableShard(Shard):
         fields = self._fields
         numbers = [name for name in fields.chosen if name not in fields.bracketed]
         numbers += filter(None, [fields.weight_column])
-        others = [*fields.bracketed, *filter(None, [fields.id_column])]
-        return (partial(self._batch, job) for job in self._file.chunks(numbers, others, size, span))
+        others = [*fields.bracketed, *fields.coded.names, *filter(None, [fields.id_column])]
+        return (partial(self._batch, job) for job in self.file.chunks(numbers, others, size, span))
 
     def _batch(self, job: Callable[[], Chunk]) -> Batch:
-        return self._fields.batch(job())
+        return self._fields.batch(job(), self.allows_missing)

@@ -76,5 +76,6 @@ def open_place(
 
 
 def check_no_columns(dataset: Dataset, name: str) -> None:
-    if (dataset.columns, dataset.id_column, dataset.weight_column) != (None, None, None):
+    named = dataset.columns, dataset.id_column, dataset.weight_column
+    if dataset.coded.names or any(name is not None for name in named):
         raise FileError(f"{name} is a plain matrix, which has no named columns to choose from.")

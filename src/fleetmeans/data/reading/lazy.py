@@ -1,6 +1,7 @@
 """A model's answers about a Dask collection, as Dask objects that are computed when asked for."""
 
 import math
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import dask
@@ -10,24 +11,26 @@ import numpy as np
 from ..checks import naming_rows, result_dtype
 from ..queries import Answer, Query
 from ..weights import total_inertia
-from .distributed import chunk_batch, chunks_of, frame_fields
+from .distributed import chunk_batch, chunks_of, decoder_of
 from .reader import Reader
+
+_CHUNKS_AT_ONCE = 32
 
 
 def _answer(
-    query: Query, fields: Any, number: int, first: Any, empty: Answer, chunk: Any
+    query: Query, decoder: Any, number: int, first: Any, empty: Answer, chunk: Any
 ) -> Answer:
     with naming_rows(*((f"Chunk {number}", 0) if math.isnan(first) else (None, int(first)))):
-        batch = chunk_batch(fields, number, chunk)
+        batch = chunk_batch(decoder, number, chunk)
         answer = empty if batch is None else query(batch.values, 1)  # Dask has the threads.
     return tuple(
         part.astype(like.dtype, copy=False) for part, like in zip(answer, empty, strict=True)
     )
 
 
-def _inertia(query: Query, fields: Any, number: int, chunk: Any) -> float:
+def _inertia(query: Query, decoder: Any, number: int, chunk: Any) -> float:
     with naming_rows(f"Chunk {number}"):
-        batch = chunk_batch(fields, number, chunk)
+        batch = chunk_batch(decoder, number, chunk)
         return (
             0.0 if batch is None else total_inertia(query(batch.values, 1)[1][:, 0], batch.weights)
         )
@@ -35,7 +38,7 @@ def _inertia(query: Query, fields: Any, number: int, chunk: Any) -> float:
 
 def _shared(reader: Reader, query: Query) -> list[Any]:
     """Each once in the graph, and opaque to it."""
-    return [dask.delayed(each, traverse=False) for each in (query, frame_fields(reader))]
+    return [dask.delayed(each, traverse=False) for each in (query, decoder_of(reader))]
 
 
 def lazy_answers(query: Query, reader: Reader) -> list[Any]:
@@ -43,6 +46,7 @@ def lazy_answers(query: Query, reader: Reader) -> list[Any]:
     chunks = chunks_of(source)
     lengths = source.chunks[0] if hasattr(source, "rechunk") else [np.nan] * len(chunks)
     dtype = result_dtype(np.dtype(source.dtype if hasattr(source, "rechunk") else float))
+    dtype = dtype if reader.step is None else query.centers.dtype
     empty = {
         "labels": (np.empty(0, np.int32),),
         "distances": (
@@ -68,3 +72,17 @@ def lazy_answers(query: Query, reader: Reader) -> list[Any]:
 def lazy_inertia(query: Query, reader: Reader) -> Any:
     shared, chunks = _shared(reader, query), chunks_of(reader.dataset.source)
     return dask.delayed(sum)([dask.delayed(_inertia)(*shared, *pair) for pair in enumerate(chunks)])
+
+
+def _asked(ask: Callable[[Any], Any], decoder: Any, number: int, chunk: Any) -> Any:
+    return ask(chunk_batch(decoder, number, chunk))
+
+
+def each_chunk(reader: Reader, ask: Callable[[Any], Any], scheduler: Any) -> Iterator[Any]:
+    """`ask` of each chunk's batch, or of None for an empty one. Few answers are held at once."""
+    decoder = dask.delayed(decoder_of(reader), traverse=False)
+    chunks = enumerate(chunks_of(reader.dataset.source))
+    tasks = [dask.delayed(_asked)(ask, decoder, *pair) for pair in chunks]
+    client = scheduler if hasattr(scheduler, "submit") else None
+    for start in range(0, len(tasks), _CHUNKS_AT_ONCE):
+        yield from dask.compute(*tasks[start : start + _CHUNKS_AT_ONCE], scheduler=client)

@@ -21,8 +21,7 @@ def loaded(
     reader: Reader, sample_weight: Any = None, scheduler: Any = None, least_width: int = 0
 ) -> Iterator[Parts]:
     """Rows that state no width are made at least `least_width` wide."""
-    if sample_weight is not None and reader.dataset.weight_column is not None:
-        raise ValueError("Give either sample_weight or weight_column, and not both.")
+    check_one_weighting(reader, sample_weight)
     if scheduler is not None or is_dask(reader.dataset.source):
         from .distributed import on_cluster
 
@@ -30,6 +29,11 @@ def loaded(
             yield parts
     else:
         yield spooled(reader, sample_weight, least_width)
+
+
+def check_one_weighting(reader: Reader, sample_weight: Any) -> None:
+    if sample_weight is not None and reader.dataset.weight_column is not None:
+        raise ValueError("Give either sample_weight or weight_column, and not both.")
 
 
 def spooled(reader: Reader, sample_weight: Any, least_width: int) -> Parts:

@@ -8,22 +8,23 @@ from ...io.errors import FileError
 from ...io.places import Place, natural_key, places_of
 from ..checks import is_sparse
 from ..memory import Budget
-from ..parts.blocks import Batch, Mapped, extent_of
+from ..parts.blocks import Batch, Mapped
 from ..workers import Workers, in_order
 from .dataset import Dataset, library_of
 from .formats import SUFFIXES, check_no_columns, open_place
 from .shard import Columns, Job, Shard, Span, checked
+from .steps import Step, SteppedShard
 
 Tell = Callable[[str], None]
-_MOST_THREADS = 16
+_MOST_THREADS, _FEW_ROWS = 16, 4096
 
 
 class _Matrix(Shard):
-    def __init__(self, values: Any, name: str) -> None:
+    def __init__(self, values: Any, name: str, allows_missing: bool) -> None:
         self.name, self.is_sparse = name, is_sparse(values)
         self.is_empty = (values.shape[0] if self.is_sparse else len(values)) == 0
         # A function may fill one buffer again for each batch.
-        self._values = None if self.is_empty else checked(values, name, 0).copy()
+        self._values = None if self.is_empty else checked(values, name, 0, allows_missing).copy()
         self.width = None if self._values is None else self._values.shape[1]
 
     def jobs(self, size: int, span: Span) -> Iterator[Job]:
@@ -42,10 +43,11 @@ class Reader:
         expected: Columns | None = None,
         wants_ids: bool = False,
     ) -> None:
-        self.dataset, self.budget, self.n_threads, self._tell = dataset, budget, n_threads, tell
+        self.dataset, self.budget, self.n_threads, self.tell = dataset, budget, n_threads, tell
         self._expected, self._wants_ids = expected or Columns(), wants_ids
         self.columns, self.states_width = Columns(), True
         self.fields: Any = None
+        self.step: Step | None = None  # what is done to each batch's values
         self._first: tuple[str, int | None, bool] | None = None
         self.name = "X"
         self.files: list[Place] = []
@@ -55,9 +57,14 @@ class Reader:
             self._open_files(paths)
 
     def _open_files(self, paths: list[Any]) -> None:
-        dataset, tell = self.dataset, self._tell
+        dataset, tell = self.dataset, self.tell
         finding = SUFFIXES, tell, dataset.storage_options, self.budget.scratch_dir
-        self.files = [place for path in paths for place in places_of(path, *finding)]
+        try:
+            self.files = [place for path in paths for place in places_of(path, *finding)]
+        except FileNotFoundError as error:
+            if " " in str(error.filename):
+                error.add_note("If these strings are documents, pass fleetmeans.documents(X).")
+            raise
         names = [place.name for place in self.files]
         self.name = str(paths[0]) if len(paths) == 1 else f"{names[0]} to {names[-1]}"
         if len(paths) > 1 and names == sorted(names) != sorted(names, key=natural_key):
@@ -84,6 +91,8 @@ class Reader:
         """A shard or table as a shard that matches the first, or None if it is empty."""
         if not isinstance(opened, Shard):
             opened = self._table_shard(opened) if len(opened.sample) else None
+        elif self._expected.coded.names and not opened.is_empty:
+            raise FileError(f"{opened.name} is a plain matrix, but the model reads a table.")
         if opened is None or opened.is_empty:
             return None
         self.states_width = self.states_width and opened.states_width
@@ -103,9 +112,9 @@ class Reader:
 
         if self._first is None:
             for note in file.notes:
-                self._tell(note)
+                self.tell(note)
             self.fields = fields = choose_fields(
-                file, self.dataset, self._expected, self._wants_ids, self._tell
+                file, self.dataset, self._expected, self._wants_ids, self.tell
             )
             self.columns = fields.columns
         elif self.fields is None:
@@ -119,7 +128,7 @@ class Reader:
         library = library_of(item)
         if library not in ("pyarrow", "pandas", "polars"):
             check_no_columns(self.dataset, name)
-            return _Matrix(item, name)
+            return _Matrix(item, name, self.step is not None and self.step.allows_missing)
         from ...io.tables.columnar import ArrowData
 
         return ArrowData(as_arrow(item), name)
@@ -133,14 +142,24 @@ class Reader:
             if shard := self.admitted(self.opened(item, f"Batch {number}" if is_many else "X")):
                 yield shard
 
+    def each_shard(self) -> Iterable[Shard]:
+        return self._met_shards() if self.shards is None else self.shards
+
+    def stepped(self, shard: Shard) -> Shard:
+        return shard if self.step is None else SteppedShard(shard, self.step)
+
     def pieces(self) -> Iterator[Batch | Mapped]:
-        shards = self._met_shards() if self.shards is None else self.shards
+        shards = map(self.stepped, self.each_shard())
         # A function's batches are made on the caller's thread, where it expects to be run.
-        n_threads = 0 if self.shards is None else Workers(self.n_threads).n_threads
-        n_rows = 0
+        is_long_table = self.step and getattr(self.dataset.source, "shape", [0])[0] > _FEW_ROWS
+        n_threads = Workers(self.n_threads).n_threads if self.shards or is_long_table else 0
+        n_rows, n_odd, oddity = 0, 0, self.step.oddity if self.step else None
         for piece in read_spans(((shard, (0.0, 1.0)) for shard in shards), self.budget, n_threads):
-            n_rows += (piece.extent if isinstance(piece, Mapped) else extent_of(piece)).n_rows
+            n_rows += (piece_rows := (piece.extent if isinstance(piece, Mapped) else piece).n_rows)
+            n_odd += oddity.number_in(piece.values) if oddity and piece_rows else 0
             yield piece
+        if oddity and n_odd:
+            self.tell(oddity.message(n_odd))
         if n_rows == 0:
             raise FileError(f"{self.name} has no rows.")
 

@@ -4,8 +4,9 @@ import abc
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from ..checks import as_matrix, check_values, naming_rows
+from ..checks import as_matrix, check_present, naming_rows
 from ..parts.blocks import Batch, Mapped
+from .dataset import Coded
 
 Job = Callable[[], Batch | Mapped]
 Span = tuple[float, float]  # as in `io.tables.file`
@@ -16,9 +17,11 @@ class Columns(NamedTuple):
 
     names: list[str] | None = None  # if each column is a number
     vector: str | None = None  # if they are one column of vectors
+    coded: Coded = Coded()
 
     def attributes(self) -> dict[str, Any]:
-        found = {"feature_names_in_": self.names, "vector_column_": self.vector}
+        names = None if self.names is None else [*self.names, *self.coded.names]
+        found = {"feature_names_in_": names, "vector_column_": self.vector}
         return {name: value for name, value in found.items() if value is not None}
 
     @classmethod
@@ -36,6 +39,7 @@ class Shard(abc.ABC):
     width: int | None = None  # None if it is known only once the rows are read
     is_empty = False
     is_sparse = False
+    allows_missing = False  # If so, missing numbers are NaN, and no error.
     states_width = True  # SVM-light does not: every column after its largest id is zero.
 
     @abc.abstractmethod
@@ -47,8 +51,8 @@ def rows_in(span: Span, n_rows: int) -> range:
     return range(round(span[0] * n_rows), round(span[1] * n_rows))
 
 
-def checked(values: Any, name: str, first: int) -> Any:
+def checked(values: Any, name: str, first: int, allows_missing: bool = False) -> Any:
     with naming_rows(name, first):
         matrix = as_matrix(values, name)
-        check_values(matrix)
+        check_present(matrix, allows_missing)
     return matrix

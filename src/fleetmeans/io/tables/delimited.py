@@ -1,6 +1,7 @@
 """CSV and its kin. Arrow parses them; Python's reader only cleans or explains what that refuses."""
 
 import csv
+import functools
 import io
 import itertools
 import re
@@ -34,7 +35,7 @@ class DelimitedTable(TableFile):
         has_header: bool | None,
         encoding: str | None,
     ) -> None:
-        self.name, self._place, self._encoding = place.name, place, encoding
+        self.name, self.place, self.encoding = place.name, place, encoding
         with open_text(place, encoding) as file:
             text = whole_lines(file, _HEAD, self.name)
             text += "".join(itertools.islice(file, max(24 - count_lines(text.encode()), 0)))
@@ -85,12 +86,24 @@ class DelimitedTable(TableFile):
         if not has_middle(span):
             return
         types = dict.fromkeys(others, pa.string()) | dict.fromkeys(numbers, pa.float64())
-        with open_text(self._place, self._encoding) as file:
-            for _ in range(self._n_skipped):
-                file.readline()
+        for text, line in itertools.islice(self._runs(size // 2), 1, None):
+            yield partial(self._parse, text, types, line)
+
+    @property
+    def layout(self) -> tuple[object, ...]:
+        """Files that agree in this can be joined as they are."""
+        return self.delimiter, self.decimal, self.has_header, *self._names
+
+    def texts(self, size: int) -> Iterator[str]:
+        """All of the file: first what stands above the rows, and then runs of whole records."""
+        return (text.decode() for text, _ in self._runs(size))
+
+    def _runs(self, size: int) -> Iterator[tuple[bytes, int]]:
+        with open_text(self.place, self.encoding) as file:
+            yield "".join(file.readline() for _ in range(self._n_skipped)).encode(), 1
             line = self._n_skipped + 1
-            while text := self._whole_records(file, size // 2, line).encode():
-                yield partial(self._parse, text, types, line)
+            while text := self._whole_records(file, size, line).encode():
+                yield text, line
                 line += count_lines(text)
 
     def _whole_records(self, file: TextIO, size: int, line: int) -> str:
@@ -123,7 +136,7 @@ class DelimitedTable(TableFile):
             is_full = any(
                 kind == pa.float64() and not table[name].null_count for name, kind in types.items()
             )
-            if is_full or not re.search(blank, text):
+            if is_full or not _has_blank_row(table) or not re.search(blank, text):
                 return Chunk(table, where)
         except pa.ArrowInvalid:
             pass
@@ -164,6 +177,21 @@ class DelimitedTable(TableFile):
                 record.cells[column] = ""
             writer.writerow(record.cells)
         return text.getvalue().encode()
+
+
+def _has_blank_row(table: pa.Table) -> bool:
+    """In the columns that were read. It saves searching long text, whose cells hold blank lines."""
+    if pa.string() not in table.schema.types:
+        return True
+    from pyarrow import compute
+
+    blanks = [
+        column.is_null()
+        if column.type != pa.string()
+        else compute.match_substring_regex(column, r"^[\s\pZ]*$")
+        for column in table.columns
+    ]
+    return bool(compute.any(functools.reduce(compute.and_, blanks)).as_py())
 
 
 def _names(cells: list[str], are_names: bool) -> list[str]:

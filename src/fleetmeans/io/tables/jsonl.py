@@ -20,10 +20,10 @@ _BARE = "vector"  # the name that a bare array is given
 
 class JsonLinesTable(TableFile):
     def __init__(self, place: Place, encoding: str | None) -> None:
-        self.name, self._place, self._encoding = place.name, place, encoding
+        self.name, self.place, self.encoding = place.name, place, encoding
         with open_text(place, encoding) as file:
             text = whole_lines(file, _HEAD, self.name).encode()
-        self._is_bare = text.lstrip().startswith(b"[")
+        self.is_bare = text.lstrip().startswith(b"[")
         rows = [row for _, row in itertools.islice(self._objects(text, 1), SAMPLE_ROWS)]
         names = dict.fromkeys(name for row in rows for name in row)
         self.sample = pa.table({name: _typed([row.get(name) for row in rows]) for name in names})
@@ -37,10 +37,10 @@ class JsonLinesTable(TableFile):
             except (ValueError, RecursionError) as error:
                 reason = f"it is not a whole JSON value ({getattr(error, 'msg', error)})"
                 raise FileError(f"{self.name}, line {number}: {reason}.") from error
-            if not isinstance(row, list if self._is_bare else dict):
-                kind = "array, as the first line is" if self._is_bare else "object"
+            if not isinstance(row, list if self.is_bare else dict):
+                kind = "array, as the first line is" if self.is_bare else "object"
                 raise FileError(f"{self.name}, line {number}: it is not a JSON {kind}.")
-            yield number, {_BARE: row} if self._is_bare else row
+            yield number, {_BARE: row} if self.is_bare else row
 
     def chunks(
         self, numbers: list[str], others: list[str], size: int, span: Span = WHOLE
@@ -48,14 +48,34 @@ class JsonLinesTable(TableFile):
         if not has_middle(span):
             return
         types = {name: self.sample[name].type for name in others}
+        types |= {name: pa.string() for name, kind in types.items() if pa.types.is_null(kind)}
         for name in numbers:
             kind = self.sample[name].type
             is_plain = pa.types.is_boolean(kind) or pa.types.is_list(kind)
             types[name] = kind if is_plain else pa.float64()
-        with open_text(self._place, self._encoding) as file:
+        with open_text(self.place, self.encoding) as file:
             line = 1
             while text := whole_lines(file, size // 2, self.name).encode():
                 yield partial(self._parse, text, pa.schema(types), line)
+                line += count_lines(text)
+
+    def whole_tables(self, size: int) -> Iterator[pa.Table]:
+        """Every key, for another format. What a column cannot hold as it is, is an error."""
+        schema, line = None, 1
+        with open_text(self.place, self.encoding) as file:
+            while text := whole_lines(file, size, self.name).encode():
+                rows = [row for _, row in self._objects(text, line)]
+                names = dict.fromkeys([*self.sample.column_names, *itertools.chain(*rows)])
+                try:
+                    if len(names) > self.sample.num_columns:
+                        raise ValueError(f"the key {list(names)[-1]!r} is not in the first lines")
+                    table = pa.table({name: [row.get(name) for row in rows] for name in names})
+                    schema = schema or table.schema
+                    table = table.cast(schema)
+                except (pa.ArrowException, ValueError, TypeError, OverflowError) as error:
+                    reason = f"from line {line} on, its rows are not one table ({error})"
+                    raise FileError(f"{self.name}: {reason}. Write JSON Lines instead.") from error
+                yield table
                 line += count_lines(text)
 
     def _parse(self, text: bytes, schema: pa.Schema, line: int) -> Chunk:
@@ -64,7 +84,7 @@ class JsonLinesTable(TableFile):
             return f"{self.name}, line {number}"
 
         wrapped = text
-        if self._is_bare:
+        if self.is_bare:
             lines = (each for each in text.splitlines() if each.strip())
             wrapped = b"\n".join(b'{"%b":%b}' % (_BARE.encode(), each) for each in lines)
         try:

@@ -1,0 +1,1 @@
+"""Learning how to turn a user's table or documents into rows worth clustering, and doing it."""

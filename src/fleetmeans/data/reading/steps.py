@@ -1,0 +1,53 @@
+"""Changing rows as they are read, on the thread or worker that reads them."""
+
+import copy
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any, NamedTuple
+
+from ..checks import naming_rows
+from ..parts.blocks import Batch, Mapped
+from .shard import Job, Shard, Span
+
+
+class Oddity(NamedTuple):
+    """A kind of changed row that is no error, but that the user should hear of."""
+
+    number_in: Callable[[Any], int]
+    meaning: str
+
+    def message(self, count: int) -> str:
+        return f"{count:,} {'row has' if count == 1 else 'rows have'} {self.meaning}"
+
+
+class Step(NamedTuple):
+    apply: Callable[[Any], Any]  # from a batch's values to new ones. It can be pickled.
+    allows_missing: bool = False  # whether it is given NaN, where a reader would raise
+    growth: float = 1.0  # about how many times larger it makes the rows
+    oddity: Oddity | None = None
+
+    def of(self, piece: Batch | Mapped) -> Batch:
+        if isinstance(piece, Batch):
+            return piece._replace(values=self.apply(piece.values)) if piece.n_rows else piece
+        with naming_rows(*piece.origin or ()):
+            return Batch(self.apply(piece.values(scattered=False)))
+
+
+class SteppedShard(Shard):
+    def __init__(self, shard: Shard, step: Step) -> None:
+        self.name, self._shard, self._step = shard.name, copy.copy(shard), step
+        self._shard.allows_missing = step.allows_missing
+
+    def jobs(self, size: int, span: Span) -> Iterator[Job]:
+        size = int(size / self._step.growth) + 1
+        for job in self._shard.jobs(size, span):
+            if getattr(job, "func", None) is not Mapped:
+                yield partial(self._run, job)
+                continue
+            mapped: Any = job()  # It reads nothing yet, and may be a whole file.
+            n_rows, count = mapped.extent.n_rows, size // (8 * mapped.extent.width) + 1
+            for start in range(0, n_rows, count):
+                yield partial(self._step.of, mapped.cut(start, start + count))
+
+    def _run(self, job: Job) -> Batch:
+        return self._step.of(job())

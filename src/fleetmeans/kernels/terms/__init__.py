@@ -1,0 +1,1 @@
+"""Kernels that cut documents into terms, number the terms and weigh them."""
