@@ -1,6 +1,6 @@
 """scikit-learn's surface: parameters, input checks and fitted attributes."""
 
-from ..data.reading.dataset import Dataset
+from ..data.reading.dataset import Dataset, documents
 from .functions import fit_many, k_means, kmeans_plusplus, project_l1
 from .kmeans import KMeans
 from .loading import load
@@ -10,6 +10,7 @@ __all__ = [
     "Dataset",
     "KMeans",
     "MiniBatchKMeans",
+    "documents",
     "fit_many",
     "k_means",
     "kmeans_plusplus",
