@@ -20,9 +20,7 @@ class Corpus(NamedTuple):
     test: sparse.csr_array
 
 
-def _gcide():
-    from sklearn.feature_extraction.text import TfidfVectorizer
-
+def gcide_entries():
     def number(digits):
         return sum(_DIGITS.index(digit) << 6 * place for place, digit in enumerate(digits[::-1]))
 
@@ -32,10 +30,15 @@ def _gcide():
         tuple(map(number, line.split("\t")[1:3]))
         for line in index.read_text("latin-1").splitlines()
     }
-    entries = [text[start : start + size].decode("latin-1") for start, size in sorted(spans)]
+    return [text[start : start + size].decode("latin-1") for start, size in sorted(spans)]
+
+
+def _gcide():
+    from sklearn.feature_extraction.text import TfidfVectorizer
+
     return TfidfVectorizer(
         sublinear_tf=True, stop_words="english", min_df=2, max_features=RCV1_WIDTH
-    ).fit_transform(entries)
+    ).fit_transform(gcide_entries())
 
 
 def _rcv1_shaped():

@@ -11,6 +11,7 @@ from samples import sample
 
 import fleetmeans
 from fleetmeans import KMeans
+from fleetmeans.io.archive import read_archive
 
 SAVED = Path(__file__).parent / "saved"
 X = sample("blobs", 200, 3)
@@ -43,6 +44,43 @@ def test_format_version_1_opens():
     assert model.init.tolist() == [[0, 0], [10, 2]]
     assert model.inertia_history_.tolist() == pytest.approx([2, 1])
     assert model.predict(pd.DataFrame({"x": [9, 2], "y": [0, 0]})).tolist() == [1, 0]
+
+
+def test_format_version_2_opens():
+    table = fleetmeans.load(SAVED / "version-2-table.npz")
+    assert table.preparation_.names == ["x", "kind=a", "kind=b"]
+    assert table.cluster_centers_.tolist() == [[0, 1, 0], [200, 0, 1]]
+    distances = table.transform(pd.DataFrame({"kind": ["a"], "x": [np.nan]}))
+    assert np.square(distances[0]).tolist() == pytest.approx([1, 3])
+    text = fleetmeans.load(SAVED / "version-2-text.npz")
+    assert text.preparation_.names == ["fox", "red", "京", "北", "北京"]
+    assert text.predict(fleetmeans.documents(["北京", "a FOX"])).tolist() == [1, 0]
+
+
+def test_only_a_prepared_model_is_beyond_version_1(tmp_path):
+    KMeans(2).fit(X).save(tmp_path / "plain")
+    KMeans(2, scale="minmax").fit(X).save(tmp_path / "scaled")
+    parameters = read_archive(tmp_path / "plain", "model", 1, dict)["parameters"]
+    assert not parameters.keys() & {"scale", "fill"}
+    with pytest.raises(ValueError, match="format version 2.*Upgrade"):
+        read_archive(tmp_path / "scaled", "model", 1, dict)
+
+
+@pytest.mark.parametrize(
+    ("kind", "member", "value"),
+    [
+        ("table", "scaling.scales", [0.0]),
+        ("table", "scaling.offsets", [1.0, 2]),
+        ("table", "centers", [[1.0]]),
+        ("text", "vocabulary.edges", [0, 3, 6, 9, 12, 1 << 40]),
+        ("text", "vocabulary.idf", [1.0]),
+    ],
+)
+def test_a_damaged_preparation(tmp_path, kind, member, value):
+    members = dict(np.load(SAVED / f"version-2-{kind}.npz"))
+    np.savez(tmp_path / "bad.npz", **members | {f"preparation.{member}": np.array(value)})
+    with pytest.raises(ValueError, match="bad.npz.*preparation is damaged"):
+        fleetmeans.load(tmp_path / "bad.npz")
 
 
 def test_a_failed_save_keeps_the_old_file(tmp_path, monkeypatch):
