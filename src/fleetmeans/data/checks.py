@@ -99,15 +99,6 @@ def check_values(matrix: Any, name: str = "X", rows: np.ndarray | range | None =
             raise RowError(f"{name} contains {_fault(part[bad])}", int(some[bad[0]]), int(bad[1]))
 
 
-def check_present(matrix: Any, allows_missing: bool) -> None:
-    """As `check_values`, but NaN may pass as a missing value."""
-    if allows_missing and matrix.dtype.kind == "f":
-        matrix = matrix.copy()
-        stored = matrix.data if is_sparse(matrix) else matrix
-        stored[np.isnan(stored)] = 0
-    check_values(matrix)
-
-
 def _check_stored(matrix: Any, name: str, rows: np.ndarray) -> None:
     starts, stops = matrix.indptr[rows], matrix.indptr[rows + 1]
     malformed = f"{name} is a malformed sparse matrix:"
@@ -141,6 +132,15 @@ def _fault(value: float) -> str:
     if np.isfinite(value):
         return f"a value beyond the limit of {LARGEST_VALUE:g} ({value:g})"
     return "NaN" if np.isnan(value) else "infinity"
+
+
+def check_present(matrix: Any, allows_missing: bool) -> None:
+    """As `check_values`, but NaN may pass as a missing value."""
+    if allows_missing and matrix.dtype.kind == "f":
+        matrix = matrix.copy()
+        stored = matrix.data if is_sparse(matrix) else matrix
+        stored[np.isnan(stored)] = 0
+    check_values(matrix)
 
 
 def as_centers(values: Any, name: str, spherical: bool) -> Any:

@@ -73,6 +73,20 @@ class DelimitedTable(TableFile):
             return pa.array(cells if not all(map(is_missing, cells)) else [None] * len(cells))
         return pa.array([float(c.replace(",", ".")) if is_number(c) else None for c in cells])
 
+    @property
+    def layout(self) -> tuple[object, ...]:
+        """Files that agree in this can be joined as they are."""
+        return self.delimiter, self.decimal, self.has_header, *self._names
+
+    def texts(self, size: int) -> Iterator[str]:
+        """All of the file: first what stands above the rows, and then runs of whole records."""
+        with open_text(self.place, self.encoding) as file:
+            yield "".join(file.readline() for _ in range(self._n_skipped))
+            line = self._n_skipped + 1
+            while text := self._whole_records(file, size, line):
+                yield text
+                line += count_lines(text.encode())
+
     def _check_length(self, record: Record) -> None:
         if len(record.cells) != len(self._names):
             raise FileError(
@@ -86,24 +100,12 @@ class DelimitedTable(TableFile):
         if not has_middle(span):
             return
         types = dict.fromkeys(others, pa.string()) | dict.fromkeys(numbers, pa.float64())
-        for text, line in itertools.islice(self._runs(size // 2), 1, None):
-            yield partial(self._parse, text, types, line)
-
-    @property
-    def layout(self) -> tuple[object, ...]:
-        """Files that agree in this can be joined as they are."""
-        return self.delimiter, self.decimal, self.has_header, *self._names
-
-    def texts(self, size: int) -> Iterator[str]:
-        """All of the file: first what stands above the rows, and then runs of whole records."""
-        return (text.decode() for text, _ in self._runs(size))
-
-    def _runs(self, size: int) -> Iterator[tuple[bytes, int]]:
         with open_text(self.place, self.encoding) as file:
-            yield "".join(file.readline() for _ in range(self._n_skipped)).encode(), 1
+            for _ in range(self._n_skipped):
+                file.readline()
             line = self._n_skipped + 1
-            while text := self._whole_records(file, size, line).encode():
-                yield text, line
+            while text := self._whole_records(file, size // 2, line).encode():
+                yield partial(self._parse, text, types, line)
                 line += count_lines(text)
 
     def _whole_records(self, file: TextIO, size: int, line: int) -> str:
