@@ -1,6 +1,7 @@
 """Every case, by the table of the docs that it belongs to."""
 
-from . import codebooks, dense, processes, streaming, text
+from . import codebooks, dense, processes, robust, streaming, tables, text
 
-SUITES = {**dense.SUITES, **processes.SUITES, **text.SUITES, **codebooks.SUITES, **streaming.SUITES}
+_MODULES = dense, processes, text, codebooks, streaming, tables, robust
+SUITES = {name: cases for module in _MODULES for name, cases in module.SUITES.items()}
 CASES = {case.name: case for cases in SUITES.values() for case in cases}

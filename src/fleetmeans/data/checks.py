@@ -152,6 +152,15 @@ def _fault(value: float) -> str:
     return "NaN" if np.isnan(value) else "infinity"
 
 
+def check_present(matrix: Any, allows_missing: bool) -> None:
+    """As `check_values`, but NaN may pass as a missing value."""
+    if allows_missing and matrix.dtype.kind == "f":
+        matrix = matrix.copy()
+        stored = matrix.data if is_sparse(matrix) else matrix
+        stored[np.isnan(stored)] = 0
+    check_values(matrix)
+
+
 def as_centers(values: Any, name: str, spherical: bool) -> Any:
     """A checked copy of centres as float32 or float64, at unit length if `spherical`."""
     matrix = as_matrix(values, name)

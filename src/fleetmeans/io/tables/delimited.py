@@ -1,6 +1,7 @@
 """CSV and its kin. Arrow parses them; Python's reader only cleans or explains what that refuses."""
 
 import csv
+import functools
 import io
 import itertools
 import re
@@ -35,7 +36,7 @@ class DelimitedTable(TableFile):
         has_header: bool | None,
         encoding: str | None,
     ) -> None:
-        self.name, self._place, self._encoding = place.name, place, encoding
+        self.name, self.place, self.encoding = place.name, place, encoding
         with open_text(place, encoding) as file:
             text = whole_lines(file, _HEAD, self.name)
             text += "".join(itertools.islice(file, max(24 - count_lines(text.encode()), 0)))
@@ -73,6 +74,20 @@ class DelimitedTable(TableFile):
             return pa.array(cells if not all(map(is_missing, cells)) else [None] * len(cells))
         return pa.array([float(c.replace(",", ".")) if is_number(c) else None for c in cells])
 
+    @property
+    def layout(self) -> tuple[object, ...]:
+        """Files that agree in this can be joined as they are."""
+        return self.delimiter, self.decimal, self.has_header, *self._names
+
+    def texts(self, size: int) -> Iterator[str]:
+        """All of the file: first what stands above the rows, and then runs of whole records."""
+        with open_text(self.place, self.encoding) as file:
+            yield "".join(file.readline() for _ in range(self._n_skipped))
+            line = self._n_skipped + 1
+            while text := self._whole_records(file, size, line):
+                yield text
+                line += count_lines(text.encode())
+
     def _check_length(self, record: Record) -> None:
         if len(record.cells) != len(self._names):
             raise FileError(
@@ -86,7 +101,7 @@ class DelimitedTable(TableFile):
         if not has_middle(span):
             return
         types = dict.fromkeys(others, pa.string()) | dict.fromkeys(numbers, pa.float64())
-        with open_text(self._place, self._encoding) as file:
+        with open_text(self.place, self.encoding) as file:
             for _ in range(self._n_skipped):
                 file.readline()
             line, last = self._n_skipped + 1, b""
@@ -137,7 +152,7 @@ class DelimitedTable(TableFile):
             is_full = any(
                 kind == pa.float64() and not table[name].null_count for name, kind in types.items()
             )
-            if is_full or not re.search(blank, text):
+            if is_full or not _has_blank_row(table) or not re.search(blank, text):
                 return Chunk(table, where)
         except pa.ArrowInvalid:
             pass
@@ -178,6 +193,21 @@ class DelimitedTable(TableFile):
                 record.cells[column] = ""
             writer.writerow(record.cells)
         return text.getvalue().encode()
+
+
+def _has_blank_row(table: pa.Table) -> bool:
+    """In the columns that were read. It saves searching long text, whose cells hold blank lines."""
+    if pa.string() not in table.schema.types:
+        return True
+    from pyarrow import compute
+
+    blanks = [
+        column.is_null()
+        if column.type != pa.string()
+        else compute.match_substring_regex(column, r"^[\s\pZ]*$")
+        for column in table.columns
+    ]
+    return bool(compute.any(functools.reduce(compute.and_, blanks)).as_py())
 
 
 def _names(cells: list[str], are_names: bool) -> list[str]:
