@@ -1,0 +1,1 @@
+"""K-medians and k-medoids, which minimise plain distances and so resist outliers."""

@@ -1,0 +1,1 @@
+"""Kernels for k-medians and k-medoids."""
