@@ -1,0 +1,1 @@
+"""Choosing k, describing clusters, and the report."""

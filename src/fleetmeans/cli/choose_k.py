@@ -1,0 +1,96 @@
+"""`fleetmeans choose-k`."""
+
+import dataclasses
+import math
+import time
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ..algorithms.settings import METRICS, ExactSettings
+from ..analysis.sweep.request import SAMPLE_SIZE, checked_request
+from ..io.atomic import Writer, check_outputs, write_files
+from ..io.labels import is_table, table_writer
+from .bar import progress_bar
+from .common import Json, given, naming_flags, report, warn
+from .counting import Ks, parsed_ks
+from .inputs import Input, Machine, files_of
+
+
+def choose_k(
+    dataset: Input,
+    ks: Ks = None,
+    *,
+    table: Annotated[Path | None, typer.Option(help="Write the scores: .csv or .parquet.")] = None,
+    plot: Annotated[Path | None, typer.Option(help="Draw them: .png, .svg or .pdf.")] = None,
+    sample_size: Annotated[int, typer.Option(help="Rows for the silhouette.")] = SAMPLE_SIZE,
+    metric: Annotated[str, typer.Option(help=", ".join(METRICS))] = "euclidean",
+    seed: Annotated[int | None, typer.Option(help="Makes the result repeatable.")] = None,
+    machine: Machine,
+    quiet: Annotated[bool, typer.Option("--quiet", "-q", help="Show no progress bar.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Score each number of clusters and recommend one. `fit -k auto` also saves its model."""
+    began, listed = time.perf_counter(), parsed_ks(ks)
+    with naming_flags():
+        settings = ExactSettings(
+            metric=metric,
+            random_state=seed,
+            n_threads=machine.n_threads,
+            memory_limit=machine.memory_limit,
+            scratch_dir=machine.scratch_dir,
+        )
+        largest = checked_request(settings, listed, sample_size)[-1]
+        settings = dataclasses.replace(settings, n_clusters=largest)
+    _check_formats(table, plot)
+
+    from ..algorithms.fitting import budget_for
+    from ..analysis.sweep.run import sweep
+    from ..data.reading.loading import loaded
+    from ..data.reading.reader import Reader
+    from ..io.errors import naming_file
+
+    reader = Reader(dataset, budget_for(settings), machine.n_threads, warn)
+    check_outputs(given(table, plot), files_of(reader))
+    with (
+        machine.cluster() as scheduler,
+        progress_bar(quiet) as progress,
+        loaded(reader, None, scheduler) as parts,
+        naming_file(reader.name),
+    ):
+        choice = sweep(parts, settings, listed, sample_size, progress)
+    write_files(_writers(choice, table, plot))
+    names = "best_k", "is_clear", "clear_ks", "elbow_k", "verdict", "n_rows", "sample_size"
+    summary = {name: getattr(choice, name) for name in names}
+    summary["scores"] = {
+        name: [value if math.isfinite(value) else None for value in column.tolist()]
+        for name, column in choice.table.items()
+    }
+    summary |= {"seconds": time.perf_counter() - began, "table": table, "plot": plot}
+    report(summary, str(choice), as_json)
+
+
+def _check_formats(table: Path | None, plot: Path | None) -> None:
+    from ..analysis.sweep.plot import check_plot
+
+    if table and not is_table(table):
+        raise typer.BadParameter("it must end in .csv, .tsv or .parquet.", param_hint="--table")
+    try:
+        if plot:
+            check_plot(plot)
+    except (ImportError, ValueError) as error:
+        raise typer.BadParameter(str(error), param_hint="--plot") from error
+
+
+def _writers(choice: Any, table: Path | None, plot: Path | None) -> dict[Path, Writer]:
+    from ..analysis.sweep.plot import figure_of, plot_writer
+
+    writers = {}
+    if table:
+        import pyarrow as pa
+
+        writers[table] = table_writer(table, [pa.table(choice.table)], warn)
+    if plot:
+        writers[plot] = plot_writer(plot, figure_of(choice))
+    return writers
