@@ -7,7 +7,10 @@ __version__ = "0.1.0"
 __all__ = [
     "Dataset",
     "KMeans",
+    "KMedians",
+    "KMedoids",
     "MiniBatchKMeans",
+    "choose_k",
     "fit_many",
     "k_means",
     "kmeans_plusplus",
@@ -16,9 +19,12 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
+    from .analysis.choosing import choose_k
     from .estimators import (
         Dataset,
         KMeans,
+        KMedians,
+        KMedoids,
         MiniBatchKMeans,
         fit_many,
         k_means,
@@ -32,7 +38,8 @@ def __getattr__(name: str) -> Any:
     # scikit-learn takes most of a second to import, and the command line does without it.
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    found = globals()[name] = getattr(importlib.import_module(".estimators", __name__), name)
+    module = ".analysis.choosing" if name == "choose_k" else ".estimators"
+    found = globals()[name] = getattr(importlib.import_module(module, __name__), name)
     return found
 
 

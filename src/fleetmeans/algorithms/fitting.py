@@ -25,6 +25,7 @@ from .lloyd import cluster
 from .minibatch import cluster_in_batches
 from .progress import SILENT, Progress
 from .result import Clustering
+from .robust.settings import RobustSettings
 from .settings import (
     ExactSettings,
     MiniBatchSettings,
@@ -70,7 +71,11 @@ def fit_parts(
 
 @contextlib.contextmanager
 def fit_dataset(
-    reader: Reader, sample_weight: Any, settings: Any, progress: Progress = SILENT
+    reader: Reader,
+    sample_weight: Any,
+    settings: Any,
+    progress: Progress = SILENT,
+    fit: Any = fit_parts,
 ) -> Iterator[tuple[Parts, Clustering]]:
     """Read and fit. The parts can be visited again until the context ends."""
     first = as_matrix(settings.init, "init") if settings.has_fixed_start else None
@@ -81,11 +86,13 @@ def fit_dataset(
         with naming_file(reader.name if reader.files else None):
             if reader.dataset.weight_column is not None:
                 check_some_weight(total_weight(parts))
-            result = fit_parts(parts, settings, progress)
+            result = fit(parts, settings, progress)
         yield parts, result
 
 
 def _train(parts: Parts, settings: Any, progress: Progress, checkpoint: Checkpoint) -> Clustering:
+    if isinstance(settings, RobustSettings):
+        return settings.driver()(parts, settings, progress)
     driver = cluster_in_batches if isinstance(settings, MiniBatchSettings) else cluster
     return driver(parts, settings, progress, checkpoint)
 

@@ -176,6 +176,9 @@ class Settings:
 
     def __post_init__(self) -> None:
         check_parameters(**vars(self))
+        self._widen_numbers()
+
+    def _widen_numbers(self) -> None:
         for name, value in vars(self).items():
             if isinstance(value, np.generic):  # A narrow NumPy number would overflow in arithmetic.
                 setattr(self, name, value.item())

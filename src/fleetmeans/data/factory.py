@@ -52,6 +52,10 @@ def as_points(values: Any, metric: str) -> Any:
 
 
 def finder_for(centers: Any, metric: str, sparse_rows: bool) -> Finder:
+    if metric == "manhattan":
+        from .robust.manhattan import ManhattanFinder
+
+        return ManhattanFinder(centers)
     if metric not in ("euclidean", "cosine"):
         raise ValueError(f"The 'metric' parameter must be 'euclidean' or 'cosine', not {metric!r}.")
     if not sparse_rows:

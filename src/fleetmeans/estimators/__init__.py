@@ -5,10 +5,13 @@ from .functions import fit_many, k_means, kmeans_plusplus, project_l1
 from .kmeans import KMeans
 from .loading import load
 from .minibatch import MiniBatchKMeans
+from .robust import KMedians, KMedoids
 
 __all__ = [
     "Dataset",
     "KMeans",
+    "KMedians",
+    "KMedoids",
     "MiniBatchKMeans",
     "fit_many",
     "k_means",

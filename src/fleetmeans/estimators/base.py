@@ -34,6 +34,7 @@ from ..data.weights import as_weights, total_inertia
 from ..io.atomic import write_files
 from ..io.model import Model
 from ..kernels.dtypes import KINDS
+from .answers import Farthest, farthest_rows
 from .streamed import answers, minus_inertia, tell
 
 
@@ -164,6 +165,13 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
             return greatest_products(rows, self._centers.current(), int(top), self.n_threads)
         return finder.nearest(rows, int(top), self.n_threads)
 
+    def farthest(self, X: Any, count: int = 10) -> Farthest:
+        """The `count` rows that are farthest from their nearest centres, farthest first.
+
+        Returns their `rows`, `labels` and `distances`, and `ids` if a table's rows have them.
+        """
+        return farthest_rows(self, X, count)
+
     def transform(self, X: Any) -> np.ndarray:
         """The Euclidean distance from each row to each centre, of shape (rows, clusters)."""
         return self._distances(X)
@@ -258,11 +266,13 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
             validate_data(self, X, reset=False, skip_check_array=True)
         return rows
 
-    def _streamed(self, dataset: Dataset, kind: str, top: int = 1) -> tuple[Query, Reader]:
+    def _streamed(
+        self, dataset: Dataset, kind: str, top: int = 1, wants_ids: bool = False
+    ) -> tuple[Query, Reader]:
         check_is_fitted(self)
         budget, columns = budget_for(self._settings()), Columns.of(dict(vars(self)))
         query = Query(self._centers.current(), self.metric, kind, top)
-        return query, Reader(dataset, budget, self.n_threads, tell, columns)
+        return query, Reader(dataset, budget, self.n_threads, tell, columns, wants_ids)
 
     def _query(self, X: Any) -> tuple[Finder, Any]:
         """The prepared centres, and `X` as rows that match them."""

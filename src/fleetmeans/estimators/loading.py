@@ -9,8 +9,9 @@ import numpy as np
 from ..io.model import read_model
 from .kmeans import KMeans
 from .minibatch import MiniBatchKMeans
+from .robust import KMedians, KMedoids
 
-_ESTIMATORS = {"KMeans": KMeans, "MiniBatchKMeans": MiniBatchKMeans}
+_ESTIMATORS = {kind.__name__: kind for kind in (KMeans, MiniBatchKMeans, KMedians, KMedoids)}
 
 
 def load(path: str | os.PathLike[str]) -> Any:
