@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from .. import __version__
+from .choose_k import choose_k
 from .demo import demo
 from .fit import fit
 from .groups import with_groups
@@ -21,7 +22,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (fit, predict, demo):
+for command in (fit, predict, choose_k, demo):
     app.command()(with_groups(command))
 app.command(no_args_is_help=True)(sofia)
 

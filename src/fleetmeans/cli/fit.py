@@ -15,8 +15,11 @@ from ..io.labels import Assigned, centers_writer, is_table, labels_writer
 from ..io.model import Model
 from .bar import progress_bar
 from .common import Json, Labels, Top, check_top, given, report, warn
+from .counting import Count, HowMany
+from .farthest import FarthestList, Listing
 from .inputs import Input, Machine, files_of
 from .many import fit_each, many_problems
+from .methods import robust_course
 from .training import Training
 
 _LABELS_AT_ONCE = 1 << 20
@@ -24,7 +27,7 @@ _LABELS_AT_ONCE = 1 << 20
 
 def fit(
     dataset: Input,
-    n_clusters: Annotated[int, typer.Option("-k", "--n-clusters", help="How many clusters.")],
+    count: HowMany,
     *,
     model: Annotated[Path | None, typer.Option(help="Write the model to this file.")] = None,
     labels: Labels = None,
@@ -32,6 +35,7 @@ def fit(
     centers: Annotated[
         Path | None, typer.Option(help="Write the centres: .npy, .fvecs or .csv.")
     ] = None,
+    farthest: Listing,
     training: Training,
     machine: Machine,
     checkpoint: Annotated[Path | None, typer.Option(help="Save progress to this file.")] = None,
@@ -43,11 +47,14 @@ def fit(
 ) -> None:
     """Cluster rows, or each problem in an array of (problems, rows, columns)."""
     began = time.perf_counter()
-    settings = training.settings(machine, n_clusters=n_clusters, checkpoint=checkpoint)
+    settings = training.settings(machine, n_clusters=count.n_clusters, checkpoint=checkpoint)
+    count.check(settings, training.init_path is not None, top)
     _check_flags(settings, labels, top, resume)
     outputs = given(model, labels, centers, checkpoint)
     check_outputs(outputs, given(training.init_path, *map(Path, dataset.paths or ())))
     if (problems := many_problems(dataset)) is not None:
+        if count.is_auto or farthest.count or training.options["method"] != "kmeans":
+            raise typer.BadParameter("-k auto, --method and --farthest take one problem, not many.")
         if model:
             rule = "a model holds one problem, and X has many. Use --centers."
             raise typer.BadParameter(rule, param_hint="--model")
@@ -63,7 +70,7 @@ def fit(
     from ..data.reading.loading import read_rows
     from ..data.reading.reader import Reader
 
-    wants_ids = bool(labels and is_table(labels))
+    wants_ids = bool(labels and is_table(labels) or farthest.count)
     reader = Reader(dataset, budget_for(settings), machine.n_threads, warn, wants_ids=wants_ids)
     check_outputs(outputs, files_of(reader))
     if training.init_path:
@@ -73,11 +80,14 @@ def fit(
         warn(message)
     with machine.cluster() as scheduler, progress_bar(quiet) as progress:
         settings = dataclasses.replace(settings, scheduler=scheduler)
-        with fit_dataset(reader, None, settings, progress) as (parts, result):
+        with fit_dataset(reader, None, settings, progress, count.fit) as (parts, result):
+            settings = dataclasses.replace(settings, n_clusters=result.centers.shape[0])
+            farthest.watch(_assigned(parts, result, settings.metric, 1, True))
             warn(result.unused_centers_warning())
             writers: dict[Path, Writer] = {}
             if model:
                 estimator = "MiniBatchKMeans" if training.minibatch else "KMeans"
+                estimator = getattr(settings, "estimator", estimator)
                 attributes = result.attributes() | reader.columns.attributes()
                 writers[model] = Model(estimator, settings.storable(), attributes).write
             if centers:
@@ -89,7 +99,7 @@ def fit(
             write_files(writers)
     remove_checkpoint(settings)
     files = {"model": model, "labels": labels, "centers": centers}
-    _report(parts.shape, result, time.perf_counter() - began, files, as_json)
+    _report(parts.shape, result, time.perf_counter() - began, files, as_json, count, farthest)
 
 
 def _check_flags(settings: Any, labels: Path | None, top: int, resume: bool) -> None:
@@ -129,11 +139,15 @@ def _report(
     seconds: float,
     outputs: dict[str, Path | None],
     as_json: bool,
+    count: Count,
+    farthest: FarthestList,
 ) -> None:
     n_clusters, details = result.centers.shape[0], result.details
     if "n_steps_" in details:
         shown = {name: details[f"{name}_"] for name in ("schedule", "batch_size", "n_steps")}
         course = f"{shown['n_steps']:,} steps of {shown['batch_size']:,} rows"
+    elif "n_remote_" in details:
+        shown, course = robust_course(result.n_iter, result.converged, details)
     else:
         shown = {name: details[f"{name}_"] for name in ("algorithm", "skipped_share", "bytes_read")}
         course = (
@@ -159,4 +173,5 @@ def _report(
     )
     if not any(outputs.values()):
         sentence += "\nNothing was saved: add --model or --labels to keep the result."
-    report(summary, sentence, as_json)
+    summary |= count.summary | farthest.summary
+    report(summary, count.sentence + sentence + farthest.sentence, as_json)

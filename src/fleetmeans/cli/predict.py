@@ -9,19 +9,21 @@ from typing import Annotated, Any
 import numpy as np
 import typer
 
-from ..algorithms.settings import check_parameters
 from ..io.atomic import check_outputs, write_files
 from ..io.errors import naming_file
 from ..io.labels import Assigned, is_table, labels_writer
 from ..io.model import read_model
 from .common import Json, Labels, Top, check_top, given, report, warn
+from .farthest import Listing
 from .inputs import Input, Machine, files_of
+from .methods import sums_plain_distances
 
 
 def predict(
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="A saved model.")],
     dataset: Input,
     machine: Machine,
+    farthest: Listing,
     labels: Labels = None,
     top: Top = 1,
     inner_product: Annotated[
@@ -35,10 +37,12 @@ def predict(
     saved = read_model(model)
     centers, metric = saved.attributes["cluster_centers_"], saved.parameters.get("metric", "")
     try:
-        check_parameters(metric=metric)
+        is_plain = sums_plain_distances(saved)
     except ValueError as error:
         raise ValueError(f"{model}: {error}") from error
     check_top(top, centers.shape[0])
+    if farthest.count and inner_product:
+        raise typer.BadParameter("it cannot go with --inner-product.", param_hint="--farthest")
 
     from ..data.queries import Query
     from ..data.reading.reader import Reader
@@ -46,6 +50,7 @@ def predict(
     from ..data.weights import total_inertia
 
     columns, wants_ids = Columns.of(saved.attributes), bool(labels and is_table(labels))
+    wants_ids |= farthest.count > 0
     reader = Reader(dataset, machine.budget(), machine.n_threads, warn, columns, wants_ids)
     check_outputs(given(labels), files_of(reader))
     query = Query(
@@ -57,18 +62,21 @@ def predict(
         nonlocal n_rows, total
         with naming_file(reader.name):
             for batch, (nearest, scores) in answers:
+                shown = scores if inner_product else np.sqrt(scores)
                 n_rows, total = (
                     n_rows + len(nearest),
-                    total + total_inertia(scores[:, 0], batch.weights),
+                    total + total_inertia((shown if is_plain else scores)[:, 0], batch.weights),
                 )
-                yield Assigned(batch.ids, nearest, scores if inner_product else np.sqrt(scores))
+                yield Assigned(batch.ids, nearest, shown)
 
     with machine.cluster() as scheduler, _answers(query, reader, scheduler) as answers:
         if labels:
             name = "product" if inner_product else "distance"
-            write_files({labels: labels_writer(labels, runs(answers), name, warn)})
+            write_files(
+                {labels: labels_writer(labels, farthest.watching(runs(answers)), name, warn)}
+            )
         else:
-            for _ in runs(answers):
+            for _ in farthest.watching(runs(answers)):
                 pass
     seconds, measure = time.perf_counter() - began, "total_product" if inner_product else "inertia"
     summary = {
@@ -84,7 +92,7 @@ def predict(
     )
     if not labels:
         sentence += "\nNothing was saved: add --labels to keep the result."
-    report(summary, sentence, as_json)
+    report(summary | farthest.summary, sentence + farthest.sentence, as_json)
 
 
 @contextlib.contextmanager

@@ -17,6 +17,7 @@ from ..algorithms.settings import (
 from .common import flag_for, naming_flags
 from .groups import Group
 from .inputs import Resources
+from .methods import MaxOutliers, Method, SampleSize, robust_settings
 
 
 def _setting(name: str, text: str, *flags: str, **options: Any) -> Any:
@@ -42,6 +43,8 @@ class Choices(NamedTuple):
         kind = MiniBatchSettings if self.minibatch else ExactSettings
         other = ExactSettings if self.minibatch else MiniBatchSettings
         options = self.options | machine._asdict() | more
+        if robust := robust_settings(options):
+            return robust
         names = [field.name for field in dataclasses.fields(kind)]
         for field in dataclasses.fields(other):
             if field.name not in names and options.get(field.name) is not None:
@@ -72,7 +75,9 @@ def _choices(
         float | None, _setting("tol", "Stop at this squared shift, relative to the mean variance.")
     ] = None,
     algorithm: Annotated[str | None, _setting("algorithm", ", ".join(ALGORITHMS))] = None,
-    metric: Annotated[str | None, _setting("metric", ", ".join(METRICS))] = None,
+    metric: Annotated[
+        str | None, _setting("metric", ", ".join(METRICS) + "; or manhattan, for kmedoids.")
+    ] = None,
     max_cluster_size: Annotated[
         int | None, _setting("max_cluster_size", "The most rows in a cluster.")
     ] = None,
@@ -83,6 +88,9 @@ def _choices(
         int | None,
         _setting("max_rows_per_cluster", "Train on a sample of this many rows a cluster."),
     ] = None,
+    method: Method = "kmeans",
+    max_outliers: MaxOutliers = None,
+    sample_size: SampleSize = None,
     minibatch: Annotated[
         bool, typer.Option("--minibatch", help="Learn from small random batches.")
     ] = False,
