@@ -77,10 +77,10 @@ def _library_distances(X):
     return pairwise_distances(X)
 
 
-def _fasterpam(distances, k, X):
+def _fasterpam(distances, k, X, **options):
     from kmedoids import fasterpam
 
-    return lambda seed: X[fasterpam(distances(X), k, random_state=seed).medoids]
+    return lambda seed: X[fasterpam(distances(X), k, random_state=seed, **options).medoids]
 
 
 def _first_rows(data, n_rows):
@@ -91,6 +91,7 @@ def _medoids(data, k):
     contenders = {
         US: partial(_our_medoids, k),
         "kmedoids on a BLAS table": partial(_fasterpam, _product_distances, k),
+        "kmedoids with `n_cpu=1` on a BLAS table": partial(_fasterpam, _product_distances, k, n_cpu=1),
         "kmedoids on `pairwise_distances`": partial(_fasterpam, _library_distances, k),
     }
     title = f"`KMedoids({k})` on 10,000 rows of {data}, distances included, 3 seeds"

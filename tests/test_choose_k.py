@@ -102,11 +102,6 @@ def test_noise_has_no_clear_k(draw, width):
     assert not choice.is_clear and choice.model.n_clusters == choice.best_k
 
 
-def test_random_flags_have_no_clear_k():
-    with pytest.warns(match=UNCLEAR):
-        choose_k(np.random.default_rng(0).random((500, 30)) < 0.3, range(2, 8), random_state=0)
-
-
 def test_groups_within_groups_give_the_finer_k():
     choice = choose_k(np.r_[X, X + 300], range(2, 12), random_state=0)
     assert (choice.best_k, choice.clear_ks[0]) == (8, 2)

@@ -1,7 +1,7 @@
 """The mean silhouette of a sample (Rousseeuw, 1987), and its standard error.
 
 A sampled row adds noise twice: by its own score, and as a neighbour in the others' scores. The
-error counts both, by the delta method. Without the second it is about half of the truth.
+error counts both, by the delta method. Without the second it is far too small.
 """
 
 from functools import partial
