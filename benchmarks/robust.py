@@ -91,7 +91,9 @@ def _medoids(data, k):
     contenders = {
         US: partial(_our_medoids, k),
         "kmedoids on a BLAS table": partial(_fasterpam, _product_distances, k),
-        "kmedoids with `n_cpu=1` on a BLAS table": partial(_fasterpam, _product_distances, k, n_cpu=1),
+        "kmedoids with `n_cpu=1` on a BLAS table": partial(
+            _fasterpam, _product_distances, k, n_cpu=1
+        ),
         "kmedoids on `pairwise_distances`": partial(_fasterpam, _library_distances, k),
     }
     title = f"`KMedoids({k})` on 10,000 rows of {data}, distances included, 3 seeds"

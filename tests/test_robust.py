@@ -57,6 +57,21 @@ def test_medians_follow_a_plain_loop(dtype, width):
     np.testing.assert_array_equal(rows, given)
 
 
+@pytest.mark.parametrize("n_rows", [1000, 4097])
+@pytest.mark.parametrize("dtype", [np.float64, np.float32, np.int16])
+def test_medians_of_large_clusters_are_exact(n_rows, dtype):
+    random, place = np.random.default_rng(0), np.arange(n_rows)[:, None]
+    noise = random.normal(0, 300, (n_rows, 70))
+    # Periodic columns mislead an evenly spaced sample, in either direction.
+    periodic = noise[:, :20] + (place % np.arange(2, 22) == 0) * np.resize([5000, -5000], 20)
+    wide = noise[:, :20] * np.where(place % np.arange(2, 22) == 0, 20, 0.1)
+    rows = np.c_[noise, noise.clip(0), noise // 400, periodic, wide, place, place % 2].astype(dtype)
+    centers = KMedians(1).fit(rows).cluster_centers_
+    np.testing.assert_array_equal(
+        centers[0], np.median(rows.astype(float), 0).astype(centers.dtype)
+    )
+
+
 @BOTH
 @pytest.mark.parametrize("unit", [1, 0.1])
 def test_whole_weights_equal_repeated_rows(kind, unit):
