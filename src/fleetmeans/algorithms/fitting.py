@@ -26,6 +26,7 @@ from .lloyd import cluster
 from .minibatch import cluster_in_batches
 from .progress import SILENT, Progress
 from .result import Clustering
+from .robust.settings import RobustSettings
 from .settings import (
     ExactSettings,
     MiniBatchSettings,
@@ -92,18 +93,23 @@ def fit_array(
     progress: Progress,
     names: list[str] | None,
     tell: Tell,
+    fit: Any = fit_parts,
 ) -> Clustering:
     """Prepare and fit rows in memory, whose columns may have names."""
     raw = parts_of(X, sample_weight, settings)
     parts, preparation = prepared_array(raw, recipe_of(settings), names, tell)
-    result = fit_parts(parts, among_prepared(settings, preparation), progress)
+    result = fit(parts, among_prepared(settings, preparation), progress)
     result.preparation = preparation
     return result
 
 
 @contextlib.contextmanager
 def fit_dataset(
-    reader: Reader, sample_weight: Any, settings: Any, progress: Progress = SILENT
+    reader: Reader,
+    sample_weight: Any,
+    settings: Any,
+    progress: Progress = SILENT,
+    fit: Any = fit_parts,
 ) -> Iterator[tuple[Parts, Clustering]]:
     """Read, prepare and fit. The prepared parts can be visited again until the context ends."""
     first = as_matrix(settings.init, "init") if settings.has_fixed_start else None
@@ -115,12 +121,14 @@ def fit_dataset(
         with naming_file(reader.name if reader.files else None):
             if reader.dataset.weight_column is not None:
                 check_some_weight(total_weight(parts))
-            result = fit_parts(parts, among_prepared(settings, preparation), progress)
+            result = fit(parts, among_prepared(settings, preparation), progress)
         result.preparation = preparation
         yield parts, result
 
 
 def _train(parts: Parts, settings: Any, progress: Progress, checkpoint: Checkpoint) -> Clustering:
+    if isinstance(settings, RobustSettings):
+        return settings.driver()(parts, settings, progress)
     driver = cluster_in_batches if isinstance(settings, MiniBatchSettings) else cluster
     return driver(parts, settings, progress, checkpoint)
 

@@ -9,13 +9,14 @@ from typing import Annotated, Any
 import numpy as np
 import typer
 
-from ..algorithms.settings import check_parameters
 from ..io.atomic import Writer, check_outputs, write_files
 from ..io.errors import naming_file
 from ..io.labels import Assigned, is_table, labels_writer, table_writer
 from ..io.model import read_model
 from .common import Json, Labels, Top, check_top, given, report, warn
+from .farthest import Listing
 from .inputs import Input, Machine, files_of
+from .methods import sums_plain_distances
 from .outputs import WrittenTables
 
 
@@ -24,6 +25,7 @@ def predict(
     dataset: Input,
     machine: Machine,
     tables: WrittenTables,
+    farthest: Listing,
     labels: Labels = None,
     top: Top = 1,
     inner_product: Annotated[
@@ -38,12 +40,14 @@ def predict(
     if tables.profile and inner_product:
         raise typer.BadParameter("it cannot go with --inner-product.", param_hint="--profile")
     saved = read_model(model)
-    centers, metric = saved.attributes["cluster_centers_"], saved.parameters.get("metric", "")
+    centers = saved.attributes["cluster_centers_"]
     try:
-        check_parameters(metric=metric)
+        is_plain = sums_plain_distances(saved)
     except ValueError as error:
         raise ValueError(f"{model}: {error}") from error
     check_top(top, centers.shape[0])
+    if farthest.count and inner_product:
+        raise typer.BadParameter("it cannot go with --inner-product.", param_hint="--farthest")
 
     from ..data.parts.local import growing
     from ..data.preparing.storing import fitted_from
@@ -53,7 +57,8 @@ def predict(
 
     with naming_file(model):
         fitted = fitted_from(saved)
-    wants_ids, kind = bool(labels and is_table(labels)), "products" if inner_product else "nearest"
+    wants_ids = bool(labels and is_table(labels) or farthest.count)
+    kind = "products" if inner_product else "nearest"
     reader = fitted.reader(dataset, machine.budget(), machine.n_threads, warn, wants_ids)
     check_outputs(outputs, files_of(reader))
     appender, kept = tables.appender(reader), growing(reader.budget)
@@ -64,16 +69,17 @@ def predict(
         nonlocal n_rows, total
         with naming_file(reader.name):
             for batch, (nearest, scores) in answers:
+                shown = scores if inner_product else np.sqrt(scores)
                 n_rows, total = (
                     n_rows + len(nearest),
-                    total + total_inertia(scores[:, 0], batch.weights),
+                    total + total_inertia((shown if is_plain else scores)[:, 0], batch.weights),
                 )
                 if appender:
                     kept.append(nearest[:, 0].copy())
                 if tables.profile and batch.values is not None:
                     own = Profile.of(batch, nearest[:, 0], scores[:, 0], centers.shape[0])
                     profiles.append(profiles.pop().joined(own) if profiles else own)
-                yield Assigned(batch.ids, nearest, scores if inner_product else np.sqrt(scores))
+                yield Assigned(batch.ids, nearest, shown)
 
     def profile_table(parts: Any) -> Iterator[Any]:
         yield (profiles[0] if parts is None else profile_of_parts(parts, query)).table(fitted)
@@ -82,9 +88,9 @@ def predict(
         writers: dict[Path, Writer] = {}  # They run in turn, and the first sees every row.
         if labels:
             name = "product" if inner_product else "distance"
-            writers[labels] = labels_writer(labels, runs(answers), name, warn)
+            writers[labels] = labels_writer(labels, farthest.watching(runs(answers)), name, warn)
         else:
-            for _ in runs(answers):
+            for _ in farthest.watching(runs(answers)):
                 pass
         if tables.output:
             writers[tables.output] = appender.writer(kept.whole)
@@ -106,7 +112,7 @@ def predict(
     )
     if not outputs:
         sentence += "\nNothing was saved: add --labels to keep the result."
-    report(summary, sentence, as_json)
+    report(summary | farthest.summary, sentence + farthest.sentence, as_json)
 
 
 @contextlib.contextmanager

@@ -19,6 +19,7 @@ from ..algorithms.settings import (
 from .common import flag_for, naming_flags
 from .groups import Group
 from .inputs import Resources
+from .methods import MaxOutliers, Method, SampleSize, robust_settings
 
 
 def _setting(name: str, text: str, *flags: str, **options: Any) -> Any:
@@ -33,6 +34,20 @@ def _setting(name: str, text: str, *flags: str, **options: Any) -> Any:
     )
 
 
+Scale = Annotated[
+    str | None, _setting("scale", f"Bring columns to one scale: {', '.join(SCALES)}.")
+]
+Fill = Annotated[
+    str | None, _setting("fill", "What stands in for missing numbers.", metavar="mean|median|N")
+]
+
+
+def parsed_fill(text: str | None) -> str | float | None:
+    with contextlib.suppress(ValueError):
+        return float(text or "")
+    return text
+
+
 class Choices(NamedTuple):
     """Options by the settings' names. Those that were not given are None."""
 
@@ -44,6 +59,8 @@ class Choices(NamedTuple):
         kind = MiniBatchSettings if self.minibatch else ExactSettings
         other = ExactSettings if self.minibatch else MiniBatchSettings
         options = self.options | machine._asdict() | more
+        if robust := robust_settings(options):
+            return robust
         names = [field.name for field in dataclasses.fields(kind)]
         for field in dataclasses.fields(other):
             if field.name not in names and options.get(field.name) is not None:
@@ -74,13 +91,11 @@ def _choices(
         float | None, _setting("tol", "Stop at this squared shift, relative to the mean variance.")
     ] = None,
     algorithm: Annotated[str | None, _setting("algorithm", ", ".join(ALGORITHMS))] = None,
-    metric: Annotated[str | None, _setting("metric", ", ".join(METRICS))] = None,
-    scale: Annotated[
-        str | None, _setting("scale", f"Bring columns to one scale: {', '.join(SCALES)}.")
+    metric: Annotated[
+        str | None, _setting("metric", ", ".join(METRICS) + "; or manhattan, for kmedoids.")
     ] = None,
-    fill: Annotated[
-        str | None, _setting("fill", "What stands in for missing numbers.", metavar="mean|median|N")
-    ] = None,
+    scale: Scale = None,
+    fill: Fill = None,
     max_cluster_size: Annotated[
         int | None, _setting("max_cluster_size", "The most rows in a cluster.")
     ] = None,
@@ -91,6 +106,9 @@ def _choices(
         int | None,
         _setting("max_rows_per_cluster", "Train on a sample of this many rows a cluster."),
     ] = None,
+    method: Method = "kmeans",
+    max_outliers: MaxOutliers = None,
+    sample_size: SampleSize = None,
     minibatch: Annotated[
         bool, typer.Option("--minibatch", help="Learn from small random batches.")
     ] = False,
@@ -123,9 +141,7 @@ def _choices(
         float | None, _setting("l1_epsilon", "the share by which that norm may be passed.")
     ] = None,
 ) -> Choices:
-    options = locals() | {"random_state": seed}
-    with contextlib.suppress(ValueError):
-        options["fill"] = float(fill or "")
+    options = locals() | {"random_state": seed, "fill": parsed_fill(fill)}
     if init and init not in ("auto", *SEEDINGS) and (Path(init).suffix or Path(init).exists()):
         return Choices(options | {"init": None}, minibatch, Path(init))
     return Choices(options, minibatch, None)

@@ -1,5 +1,6 @@
 """What every estimator that ends with centres can do with them."""
 
+import copy
 import dataclasses
 import os
 import warnings
@@ -16,15 +17,15 @@ from sklearn.base import (
     TransformerMixin,
 )
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..algorithms.checkpoint import remove_checkpoint
-from ..algorithms.fitting import budget_for, fit_array, fit_dataset
+from ..algorithms.fitting import budget_for, fit_array, fit_dataset, fit_parts
 from ..algorithms.progress import SILENT, PrintedProgress, Progress
 from ..algorithms.result import Clustering
 from ..algorithms.settings import Settings, check_parameters
 from ..data.centers import Centers
-from ..data.checks import as_centers, as_matrix, check_width, is_sparse
+from ..data.checks import as_centers, check_width, is_sparse
 from ..data.interface import Finder
 from ..data.offsets import greatest_products
 from ..data.parts.blocks import Batch, joined
@@ -38,41 +39,10 @@ from ..data.reading.shard import Columns
 from ..data.weights import as_weights, total_inertia
 from ..data.workers import Workers
 from ..io.atomic import write_files
-from ..kernels.dtypes import KINDS
 from . import tables
+from .answers import Farthest, farthest_rows
+from .arrays import as_array, column_names
 from .streamed import answers, minus_inertia, prepared_runs, tell
-
-
-def as_array(X: Any, estimator: Any = None) -> Any:
-    """A data frame or nested lists as an array of their own dtype. Values are checked later."""
-    if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype in KINDS:
-        return X
-    try:
-        is_ours = isinstance(X, np.ma.MaskedArray) or sparse.issparse(X)
-        checked = (
-            X if is_ours else check_array(X, "csr", ensure_all_finite=False, estimator=estimator)
-        )
-    except ValueError:
-        _locate_text(X)
-        raise
-    return as_matrix(checked)
-
-
-def _locate_text(X: Any) -> None:
-    """Raise for the first cell of a data frame that is no number, if there is one."""
-    for name in getattr(X, "columns", ()):
-        column = np.asarray(X[name])
-        for row, cell in enumerate(column if column.dtype.kind in "OU" else ()):
-            try:
-                float(np.nan if cell is None else cell)
-            except (TypeError, ValueError):
-                where = f"at row {row}, column {name!r}"
-                raise ValueError(f"X contains {cell!r}, which is not a number, {where}.") from None
-
-
-def _column_names(X: Any) -> list[str] | None:
-    names = list(getattr(X, "columns", ()))
-    return names if names and all(isinstance(name, str) for name in names) else None
 
 
 class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
@@ -137,13 +107,16 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
 
         `X` is an array, a sparse matrix, a data frame, a `Dataset`, or any source that one takes.
         """
-        settings, dataset = self._settings_to_fit(), as_dataset(X)
+        return self._fit(X, sample_weight, self._settings_to_fit(), fit_parts)
+
+    def _fit(self, X: Any, sample_weight: Any, settings: Any, fit: Any) -> Self:
+        """`fit` is as `fit_parts`, and is given the prepared rows."""
+        dataset, arguments = as_dataset(X), (sample_weight, settings, self._progress())
         if dataset is None and settings.scheduler is None:
-            rows, names = as_array(X, self), _column_names(X)
-            self._keep(X, fit_array(rows, sample_weight, settings, self._progress(), names, tell))
+            self._keep(X, fit_array(as_array(X, self), *arguments, column_names(X), tell, fit))
         else:
             reader = Reader(dataset or Dataset(X), budget_for(settings), self.n_threads, tell)
-            with fit_dataset(reader, sample_weight, settings, self._progress()) as (_, result):
+            with fit_dataset(reader, *arguments, fit) as (_, result):
                 self._keep(reader.columns, result)
         remove_checkpoint(settings)
         return self
@@ -154,6 +127,10 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
 
     def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> np.ndarray:
         """Fit, and return `transform(X)`."""
+        if isinstance(X, Iterator):
+            raise ValueError(
+                "fit_transform reads X twice. Pass a function that makes the iterator."
+            )
         return self.fit(X, sample_weight=sample_weight)._distances(X)
 
     def predict(self, X: Any) -> np.ndarray:
@@ -182,6 +159,13 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
             return finder.nearest(rows, int(top), self.n_threads)
 
         return self._answer(X, ask)
+
+    def farthest(self, X: Any, count: int = 10) -> Farthest:
+        """The `count` rows that are farthest from their nearest centres, farthest first.
+
+        Returns their `rows`, `labels` and `distances`, and `ids` if a table's rows have them.
+        """
+        return farthest_rows(self, X, count)
 
     def transform(self, X: Any) -> np.ndarray:
         """The Euclidean distance from each row to each centre, of shape (rows, clusters)."""
@@ -239,6 +223,13 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
     def _n_features_out(self) -> int:
         return self._centers.current().shape[0]
 
+    def __sklearn_clone__(self) -> Self:
+        """A Dask client is shared, as it cannot be copied."""
+        parameters = self.get_params(deep=False)
+        shared = {"scheduler": parameters["scheduler"]} if "scheduler" in parameters else {}
+        bare = copy.copy(self).set_params(**dict.fromkeys(shared))
+        return super(CenterModel, bare).__sklearn_clone__().set_params(**shared)
+
     def __sklearn_is_fitted__(self) -> bool:
         return "_centers" in self.__dict__
 
@@ -264,6 +255,8 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         return PrintedProgress() if self.verbose else SILENT
 
     def _note_columns(self, X: Any, width: int) -> None:
+        if names := column_names(X):  # scikit-learn's own look at a frame takes longer than a fit.
+            X = Columns(names)
         if isinstance(X, Columns):
             self.__dict__.pop("feature_names_in_", None)
             for name, value in X.attributes().items():
@@ -300,11 +293,11 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
     def _like_training_rows(self, X: Any) -> Any:
         rows, fitted = as_array(X, self), self.__dict__
         # scikit-learn's check takes far longer than assigning a row, so call it only where it acts.
-        if (
-            rows is not X
-            or rows.shape[1] != fitted.get("n_features_in_")
-            or "feature_names_in_" in fitted
-        ):
+        if "feature_names_in_" in fitted:
+            is_alike = column_names(X) == fitted["feature_names_in_"].tolist()
+        else:
+            is_alike = rows is X
+        if not is_alike or rows.shape[1] != fitted.get("n_features_in_"):
             validate_data(self, X, reset=False, skip_check_array=True)
         return rows
 

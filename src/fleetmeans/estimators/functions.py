@@ -14,7 +14,7 @@ from ..data.factory import held_rows
 from ..data.weights import as_weights
 from ..data.workers import Workers
 from ..kernels.projection import Ball, project_vector
-from .base import as_array
+from .arrays import as_array
 from .kmeans import KMeans
 from .minibatch import MiniBatchKMeans
 

@@ -13,7 +13,8 @@ from ..algorithms.settings import InvalidParameterError, MiniBatchSettings
 from ..data.checks import as_centers, check_width, result_dtype
 from ..data.preparing.centers import centers_for
 from ..data.weights import as_weights, total_inertia
-from .base import CenterModel, as_array
+from .arrays import as_array
+from .base import CenterModel
 
 
 class MiniBatchKMeans(CenterModel):
@@ -201,6 +202,8 @@ class MiniBatchKMeans(CenterModel):
                 getattr(self, "n_steps_", 0) + 1,
             )
             if self.compute_labels:
-                labels, squares = (part[:, 0] for part in self.assign(X))
+                labels, squares = (
+                    part[:, 0] for part in self._finder(rows).nearest(rows, 1, self.n_threads)
+                )
                 self.labels_, self.inertia_ = labels, total_inertia(squares, weights)
         return self
