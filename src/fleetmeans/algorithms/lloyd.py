@@ -36,13 +36,16 @@ def cluster(
         parts = in_blocks(parts)  # Only a run on parts has a state that is small enough to save.
     rows, random = rows or rows_for(parts, settings.metric), generator_for(settings.random_state)
     saved, best = checkpoint.saved, None
+    inertias: list[float] = []
     if saved:
+        # An older checkpoint has only its best run's, so the others' are unknown.
+        inertias = list(saved.get("inertias", np.full(saved["run"], np.nan)))
         random.bit_generator.state = saved["random"]
         best = Clustering.from_state(saved["best"]) if saved.get("best") else None
 
     def state_of(run: "_Run") -> State:
         state = {"run": number, "random": random.bit_generator.state, "best": best and best.state()}
-        return state | run.state()
+        return state | {"inertias": np.array(inertias)} | run.state()
 
     for number in range(saved["run"] if saved else 0, settings.n_runs):
         progress.run_began(number, settings.n_runs, settings.max_iter)
@@ -59,9 +62,11 @@ def cluster(
             checkpoint.save_if_due(partial(state_of, run))
         result = run.finish(parts, progress)
         del run  # Frees its bounds before the next seeding.
+        inertias.append(result.inertia)
         if best is None or result.inertia < best.inertia * _CLEAR_WIN:
             best = result
     assert best is not None
+    best.details["restart_inertias_"] = np.array(inertias)
     if best.labels is None:  # It was found before the fit was resumed.
         labelling = Labelling(parts, best.centers, settings.metric)
         best = dataclasses.replace(best, sizes=labelling.census().sizes, labels=labelling.labels())

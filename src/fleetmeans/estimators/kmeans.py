@@ -72,6 +72,8 @@ class KMeans(CenterModel):
         scratch file if it is too large for memory, and a Dask array if `X` is on a cluster.
     inertia_ : float
         The weighted sum of squared distances from the rows to their centres.
+    restart_inertias_ : ndarray of shape (runs,)
+        The final inertia of each run, on the rows that were trained on and before any balancing.
     inertia_history_ : ndarray of shape (n_iter_,)
         The inertia of each iteration's labels, before its centres moved.
     imbalance_ : float
@@ -98,6 +100,7 @@ class KMeans(CenterModel):
     _stored = (
         *CenterModel._stored,
         "inertia_history_",
+        "restart_inertias_",
         "algorithm_",
         "skipped_share_",
         "bytes_read_",
