@@ -64,6 +64,8 @@ def test_a_resumed_fit_ends_as_an_unbroken_one(model, n_saves, rows, capsys):
     for name in ("cluster_centers_", "labels_", "inertia_", "n_iter_"):
         np.testing.assert_array_equal(getattr(resumed, name), getattr(unbroken, name))
     np.testing.assert_array_equal(resumed.labels_, plain.labels_)
+    if isinstance(model, KMeans):
+        np.testing.assert_allclose(resumed.restart_inertias_, plain.restart_inertias_)
     assert os.listdir() == []
 
 

@@ -67,6 +67,11 @@ class Resources(NamedTuple):
 
         return Budget(bytes_in(self.memory_limit), self.scratch_dir)
 
+    def refuse_cluster(self, command: str) -> None:
+        if self.scheduler or self.workers:
+            flag = "--scheduler" if self.scheduler else "--workers"
+            raise typer.BadParameter(f"{command} runs on this machine's threads.", param_hint=flag)
+
     @contextlib.contextmanager
     def cluster(self) -> Iterator[Any]:
         """What `scheduler` is to the estimators."""

@@ -66,7 +66,7 @@ class Profile(NamedTuple):
         }
         names, is_text = fitted.names, fitted.columns.coded.is_text
         if is_text or (is_sparse(self.sums) and self.sums.shape[1] > _MOST_SPARSE_COLUMNS):
-            tops = self._tops(weights)
+            tops = self.top_columns()
             shown = [" ".join(names[at] if names else str(at) for at in top) for top in tops]
             return pa.table(columns | {"top_terms" if is_text else "top_columns": shown})
         width = fitted.centers.shape[1]
@@ -77,11 +77,11 @@ class Profile(NamedTuple):
             columns[name] = pa.array(np.ascontiguousarray(column), mask=is_empty)
         return pa.table(columns)
 
-    def _tops(self, weights: np.ndarray) -> Iterable[list[int]]:
+    def top_columns(self) -> Iterable[list[int]]:
         """The columns in which each cluster's mean most exceeds that of all other rows."""
         sums, total = self.sums, self.weights.sum()
         everywhere = sums.sum(axis=0)
-        for cluster, weight in enumerate(weights):
+        for cluster, weight in enumerate(np.where(self.weights == 0, 1, self.weights)):
             own = slice(*sums.indptr[cluster : cluster + 2])
             places, values = sums.indices[own], sums.data[own]
             excess = values / weight - (everywhere[places] - values) / ((total - weight) or 1)

@@ -209,7 +209,7 @@ def _not_a_number(chunk: Chunk, name: str, column: pa.Array, width: int) -> File
 
 class TableShard(Shard):
     def __init__(self, file: TableFile, fields: Fields) -> None:
-        self.name, self.width, self.file, self._fields = (
+        self.name, self.width, self.file, self.fields = (
             file.name,
             sum(fields.widths),
             file,
@@ -217,11 +217,11 @@ class TableShard(Shard):
         )
 
     def jobs(self, size: int, span: Span) -> Iterator[Job]:
-        fields = self._fields
+        fields = self.fields
         numbers = [name for name in fields.chosen if name not in fields.bracketed]
         numbers += filter(None, [fields.weight_column])
         others = [*fields.bracketed, *fields.coded.names, *filter(None, [fields.id_column])]
         return (partial(self._batch, job) for job in self.file.chunks(numbers, others, size, span))
 
     def _batch(self, job: Callable[[], Chunk]) -> Batch:
-        return self._fields.batch(job(), self.allows_missing)
+        return self.fields.batch(job(), self.allows_missing)
