@@ -1,1 +1,1 @@
-"""Choosing k, describing clusters, and the report."""
+"""What is built on clusterings: choosing k, near-duplicates and the report."""

@@ -11,7 +11,7 @@ from ..dense.source import Source, prefetch_row, read_row
 from ..dense.tile import LIST_PADDING, score_rows
 from ..jit import helper, kernel
 from ..vectors import F32, Memory, Value, emitted
-from .lists import NOBODY, Lists, insert, similarity_at
+from .lists import Lists, insert, similarity_at
 
 MATCHED_ROWS = 128
 # A float64 check costs about as much as this many pairs save by being scored in 8 bits.
@@ -21,6 +21,7 @@ _PAIRS_A_CHECK = 32
 class Queries(NamedTuple):
     source: Source  # scales them to length 1
     ranks: I32_1D  # (queries,) ascending
+    slots: I32_1D  # (queries,) the places of their lists
     form: int
     sketch: Sketch
     codes: I32_1D  # (queries,) their rows in the sketch
@@ -79,6 +80,7 @@ def match_rows(
     rows: I32_1D,
     targets: Targets,
     threshold: float,
+    lists: Lists,
     found: Lists,
     scratch: MatchScratch,
     start: int,
@@ -86,6 +88,7 @@ def match_rows(
 ) -> int:
     """Write to `found` the ranks of the ascending `rows`, and the earlier targets they match.
 
+    Matches that are too late for `lists`, which other threads only ever improve, are left out.
     Returns the row that it got to, which is short of `stop` if 8-bit codes rule out too little.
     """
     # No pair matches whose lower bound is above |x - y|^2 = 2 - 2 cos, here rounded outward.
@@ -115,10 +118,13 @@ def match_rows(
                 if scratch.least[at] > limit:
                     continue
                 row, lanes = scratch.open_rows[low + at], _lanes_within(scratch.lower, at, limit)
-                while lanes and found.matches[first + row, room - 1] == NOBODY:
+                while lanes and scratch.counts[row] < room:
                     target = panel * PANEL + lowest_bit(lanes)
                     lanes &= lanes - 1
                     if targets.ranks[target] >= found.ranks[first + row]:
+                        break
+                    if targets.ranks[target] > lists.matches[queries.slots[rows[first + row]], -1]:
+                        scratch.counts[row], any_full = room, True
                         break
                     point = scratch.points[row]
                     if not scratch.is_read[row]:
