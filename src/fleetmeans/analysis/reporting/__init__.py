@@ -1,0 +1,1 @@
+"""A clustering as one HTML page. `docs/report.md` says what it shows."""
