@@ -11,16 +11,25 @@ __all__ = [
     "KMedoids",
     "MiniBatchKMeans",
     "choose_k",
+    "dedup",
     "documents",
     "fit_many",
     "k_means",
     "kmeans_plusplus",
     "load",
     "project_l1",
+    "report",
 ]
+_HOMES = {
+    "choose_k": ".analysis.choosing",
+    "dedup": ".analysis.duplicates.inputs",
+    "report": ".analysis.reporting.inputs",
+}
 
 if TYPE_CHECKING:
     from .analysis.choosing import choose_k
+    from .analysis.duplicates.inputs import dedup
+    from .analysis.reporting.inputs import report
     from .estimators import (
         Dataset,
         KMeans,
@@ -40,8 +49,8 @@ def __getattr__(name: str) -> Any:
     # scikit-learn takes most of a second to import, and the command line does without it.
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    module = ".analysis.choosing" if name == "choose_k" else ".estimators"
-    found = globals()[name] = getattr(importlib.import_module(module, __name__), name)
+    home = importlib.import_module(_HOMES.get(name, ".estimators"), __name__)
+    found = globals()[name] = getattr(home, name)
     return found
 
 

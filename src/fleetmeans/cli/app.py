@@ -9,10 +9,12 @@ import typer
 
 from .. import __version__
 from .choose_k import choose_k
+from .dedup import dedup
 from .demo import demo
 from .fit import fit
 from .groups import with_groups
 from .predict import predict
+from .report import report
 from .sofia.flags import sofia
 
 app = typer.Typer(
@@ -22,7 +24,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (fit, predict, choose_k, demo):
+for command in (fit, predict, choose_k, report, dedup, demo):
     app.command()(with_groups(command))
 app.command(no_args_is_help=True)(sofia)
 

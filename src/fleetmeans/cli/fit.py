@@ -37,6 +37,9 @@ def fit(
     ] = None,
     tables: WrittenTables,
     farthest: Listing,
+    page: Annotated[
+        Path | None, typer.Option("--report", help="Describe the clusters in this HTML page.")
+    ] = None,
     training: Training,
     machine: Machine,
     checkpoint: Annotated[Path | None, typer.Option(help="Save progress to this file.")] = None,
@@ -51,7 +54,7 @@ def fit(
     settings = training.settings(machine, n_clusters=count.n_clusters, checkpoint=checkpoint)
     count.check(settings, training.init_path is not None, top)
     _check_flags(settings, labels, tables, top, resume)
-    outputs = given(model, labels, centers, checkpoint, *tables.paths.values())
+    outputs = given(model, labels, centers, checkpoint, page, *tables.paths.values())
     check_outputs(outputs, given(training.init_path, *map(Path, dataset.paths or ())))
     if (problems := many_problems(dataset)) is not None:
         if count.is_auto or farthest.count or training.options["method"] != "kmeans":
@@ -59,7 +62,7 @@ def fit(
         if model:
             rule = "a model holds one problem, and X has many. Use --centers."
             raise typer.BadParameter(rule, param_hint="--model")
-        if tables.output or tables.profile or dataset.coded.names:
+        if page or tables.output or tables.profile or dataset.coded.names:
             raise typer.BadParameter("an array of many problems is not a table.", param_hint="X")
         if training.init_path:
             first = many_problems(dataclasses.replace(dataset, source=training.init_path))
@@ -74,7 +77,8 @@ def fit(
     from ..data.reading.loading import read_rows
     from ..data.reading.reader import Reader
 
-    wants_ids = bool(labels and is_table(labels) or farthest.count)
+    labels_table = bool(labels and is_table(labels))
+    wants_ids = bool(labels_table or page or farthest.count)
     reader = Reader(dataset, budget_for(settings), machine.n_threads, warn, wants_ids=wants_ids)
     check_outputs(outputs, files_of(reader))
     appender = tables.appender(reader)
@@ -104,16 +108,20 @@ def fit(
                 dense = as_dense(fitted.in_user_units(result.centers))
                 writers[centers] = centers_writer(centers, dense, fitted.names)
             if labels:
-                runs = _assigned(parts, result, metric, top, wants_ids)
+                runs = _assigned(parts, result, metric, top, labels_table)
                 writers[labels] = labels_writer(labels, runs, "distance", warn)
             if tables.output:
                 writers[tables.output] = appender.writer(lambda: result.labels)
             if tables.profile:
                 table = _profile(parts, result, fitted)
                 writers[tables.profile] = table_writer(tables.profile, [table], warn)
+            if page:
+                from ..analysis.reporting.inputs import page_writer, report_of_fit
+
+                writers[page] = page_writer(report_of_fit(fitted, result, parts, reader))
             write_files(writers)
     remove_checkpoint(settings)
-    files = {"model": model, "labels": labels, "centers": centers, **tables.paths}
+    files = {"model": model, "labels": labels, "centers": centers, "report": page, **tables.paths}
     _report(parts.shape, result, time.perf_counter() - began, files, as_json, count, farthest)
 
 

@@ -64,7 +64,8 @@ class BoundedPairs(Pairs):
 
     def _encode(self, frame: Frame) -> None:
         self._matrix = Matrix(self._values, self._metric == "cosine", frame, self._workers)
-        self._matrix.survey(NO_WEIGHTS, store_floats=True)
+        self._matrix.survey(NO_WEIGHTS, wants_codes=True)
+        self._matrix.store_encoded(self._matrix.width)
 
     def sharpen(self) -> None:
         if (frame := self._matrix.encoding.frame).form != FLOATS:
