@@ -22,7 +22,7 @@ from ...kernels.dense.source import source_of
 from ...kernels.dense.tile import LIST_PADDING
 from ...kernels.pairs.routing import NOT_FINITE, ROUTED_ROWS, UNCLEAR, RouteScratch, route_rows
 
-# Measured on sift and fashion: better centres cost more than they save.
+# Cells need only be compact, and not converged.
 _ITERATIONS = 4
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from ...algorithms.settings import InvalidParameterError
 
-# Measured on sift and fashion. `docs/dedup.md` has the shares that are missed.
+# Measured on sift. `docs/dedup.md` has the shares that are missed.
 PROBES = 8
 
 
