@@ -1,12 +1,27 @@
 """What a benchmark case is."""
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 US = "fleetmeans"
-# These are unset: a forced core type would take the widest vectors away from the peers' BLAS.
-FORCED_BLAS = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
+
+
+def peer_environment():
+    """With the widest vectors for the peers' BLAS.
+
+    The OpenBLAS in FAISS's wheel does not know the newest processors, and would fall back to SSE.
+    """
+    cpus = Path("/proc/cpuinfo")
+    flags = cpus.read_text().split() if cpus.exists() else []
+    kinds = [
+        kind for flag, kind in (("avx512vl", "SkylakeX"), ("avx2", "Haswell")) if flag in flags
+    ]
+    kept = {name: value for name, value in os.environ.items() if not name.startswith("OPENBLAS_")}
+    return kept | ({"OPENBLAS_CORETYPE": kinds[0]} if kinds else {})
+
 
 # Takes a seed and does the timed work. What it returns is scored by the case's objective.
 Job = Callable[[int], Any]

@@ -1,7 +1,6 @@
 """Near-duplicates among sift descriptors with planted copies."""
 
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
@@ -152,16 +151,6 @@ def _audit(name, threshold, X, keep):
     return f"recall {found:.2%}, {np.count_nonzero(~keep):,} dropped; the objective is recall"
 
 
-def _widest_blas():
-    """The OpenBLAS in FAISS's wheel does not know the newest processors, and falls back to SSE."""
-    cpus = Path("/proc/cpuinfo")
-    flags = cpus.read_text().split() if cpus.exists() else []
-    kinds = [
-        kind for flag, kind in (("avx512vl", "SkylakeX"), ("avx2", "Haswell")) if flag in flags
-    ]
-    return {"OPENBLAS_CORETYPE": kinds[0]} if kinds else {}
-
-
 def _case(name, threshold, probes, n_cells, faiss_probes):
     """The peers have the fastest settings that were found to reach a recall of 99%."""
     contenders = {
@@ -175,7 +164,6 @@ def _case(name, threshold, probes, n_cells, faiss_probes):
         partial(with_copies, name, threshold),
         contenders,
         objective=partial(recall, name, threshold),
-        environment=_widest_blas(),
         audit=partial(_audit, name, threshold),
     )
 

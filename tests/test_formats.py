@@ -292,3 +292,25 @@ def test_parquet_through_a_pipe():
     contents = Path("rows.parquet").read_bytes()
     threading.Thread(target=Path("pipe").write_bytes, args=[contents], daemon=True).start()
     np.testing.assert_array_equal(read("pipe", 100_000), X)
+
+
+def test_ids_of_every_kind_keep_their_text(command):
+    def ids_written(name):
+        done = command(f"fit {name} -k 1 --columns v --id-column key --labels L.csv")
+        return done.err if done.failed else pd.read_csv("L.csv", dtype=str).id.tolist()
+
+    for name, keys in {"a": ["1.10", "2.0"], "b": ["1", "2"], "b2": ['"007"']}.items():
+        Path(f"{name}.jsonl").write_text(
+            "".join(f'{{"key": {key}, "v": [1, 2]}}\n' for key in keys)
+        )
+    assert ids_written("a.jsonl") == ["1.10", "2.0"]
+    assert "ids in b2.jsonl are string, but in b.jsonl they are int64" in ids_written("b*.jsonl")
+    for kind, cell, text in (
+        (pa.binary(16), b"\xff" * 16, "ffffffff-ffff-ffff-ffff-ffffffffffff"),
+        (pa.binary(), b"\xff\1", "ff01"),
+        (pa.string_view(), "007", "007"),
+    ):
+        feather.write_feather(
+            vectors(X[:1]).append_column("key", pa.array([cell], kind)), "r.arrow"
+        )
+        assert ids_written("r.arrow") == [text]

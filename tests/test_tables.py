@@ -70,6 +70,10 @@ def test_no_header(text, title):
     assert read(title + text.partition("\n")[2])[:2] == (ROWS, None)
 
 
+def test_decimal_commas_do_not_pass_for_separators():
+    assert read("x;name;n\n1,50;sa;1\n;;\n9,0;b;2\n")[:2] == ([[1.5, 1], [9, 2]], ["x", "n"])
+
+
 def test_numbers_as_names():
     frame = pd.DataFrame(np.arange(12).reshape(4, 3) + 0.5)
     for index in (False, True):
@@ -137,6 +141,7 @@ def test_long_files_with_quoted_line_ends():
         ("order_no", np.arange(30) ** 2, True),
         ("customer", np.arange(30) * 7 % 30 + 100, True),
         ("account", np.arange(30) * 7919 % 9973 + 500_000, True),
+        ("ID2", np.arange(30) % 4, True),
         ("humid", np.arange(30) / 7, False),
         ("price_index", np.arange(30) % 9, False),
         ("income", np.arange(30) * 7919 % 9973 * 20, False),

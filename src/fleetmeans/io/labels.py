@@ -1,8 +1,10 @@
 """Writing each row's clusters, a run of rows at a time, and writing centres."""
 
+import contextlib
 import csv
 import io
 import re
+import uuid
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
@@ -107,7 +109,7 @@ def _write_delimited(
             file.write(_lines([map(as_spreadsheet_text, table.column_names)], delimiter))
         for place, column in enumerate(table.columns):
             if not pa.types.is_primitive(column.type):
-                column = column.cast(pa.string())
+                column = _as_text(column)
                 if (
                     count := compute.match_substring_regex(column, _FORMULA)
                     .to_numpy()
@@ -128,6 +130,21 @@ def _write_delimited(
             f"{path}: {n_guarded:,} cells that a spreadsheet would run as formulas now begin with "
             "an apostrophe. Parquet output keeps them as they were."
         )
+
+
+def _as_text(column: Any) -> Any:
+    """Sixteen bytes are written as a UUID, and other bytes that are not text in hexadecimal."""
+    import pyarrow as pa
+
+    if not pa.types.is_fixed_size_binary(column.type):
+        with contextlib.suppress(pa.ArrowInvalid):
+            return column.cast(pa.string())
+    is_uuid = column.type == pa.binary(16)
+    cells = (
+        cell and (str(uuid.UUID(bytes=cell)) if is_uuid else cell.hex())
+        for cell in column.to_pylist()
+    )
+    return pa.chunked_array([pa.array(cells, pa.string())])
 
 
 def _lines(rows: Iterable[Iterable[Any]], delimiter: str) -> bytes:

@@ -84,7 +84,7 @@ def _batch(shard: Shard, first: int, values: Any, weights: Any = None, ids: Any 
     if ids is not None:
         import pyarrow as pa
 
-        ids = pa.array(ids)
+        ids = pa.array(ids.astype(ids.dtype.newbyteorder("=")))
         ids = ids.cast(pa.string()) if pa.types.is_binary(ids.type) else ids
     return Batch(checked(values, shard.name, first, shard.allows_missing), weights, ids)
 

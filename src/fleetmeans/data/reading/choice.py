@@ -13,9 +13,12 @@ from .dataset import Coded, Dataset
 from .fields import Fields, is_numeric, width_of
 from .shard import Columns
 
-_ID_NAME = re.compile(r"(.* )?(ids?|uuid|guid)|id .*|index( level \d+)?|unnamed 0|row ?id|")
+_ID_NAME = re.compile(r"(.* )?(ids?|uuid|guid) ?\d*|id .*|index( level \d+)?|unnamed 0|row ?id|")
 # Also the ends of names such as "humid" and "price index", so the values must agree.
-_MAYBE_ID_NAME = re.compile(r".*id|(.* )?(key|index|idx|no|nr|num|number|code|row|sku|pk|zip)")
+_MAYBE_ID_NAME = re.compile(
+    r".*id|(.* )?(key|index|idx|no|nr|num|number|code|row|sku|pk|zip|serial)"
+    r"|customer|client|account|user|member|patient|order|product|item"
+)
 _WRITTEN_BACK = re.compile(r"cluster(_\d+)?")  # by --output
 _LEAST_COUNTED, _LEAST_RISING = 8, 20
 
@@ -31,7 +34,7 @@ def _is_named_as_id(name: str) -> bool:
 
 def _counts_rows(name: str, column: pa.ChunkedArray, is_first: bool) -> bool:
     """Whether these numbers tell rows apart rather than describe them."""
-    if pa.types.is_boolean(column.type) or column.null_count or len(column) < 2:
+    if pa.types.is_boolean(column.type) or column.null_count:
         return False
     values = column.cast(pa.float64(), safe=False).to_numpy()
     if not (np.isfinite(values).all() and (values == values.round()).all()):
@@ -49,10 +52,9 @@ def _counts_rows(name: str, column: pa.ChunkedArray, is_first: bool) -> bool:
 
 def find_column(file: TableFile, name: str, by_place: bool = False) -> str | None:
     """Exactly, or else whatever the case and spacing, or else by its place from 0."""
-    names = file.sample.column_names
-    if name in names:
+    names, alike = file.names, file.spellings.get(name.strip().casefold(), [])
+    if name in alike:
         return name
-    alike = [each for each in names if each.strip().casefold() == name.strip().casefold()]
     if len(alike) == 1:
         return alike[0]
     return names[int(name)] if by_place and name.isdecimal() and int(name) < len(names) else None
@@ -120,6 +122,11 @@ def _ids_among(file: TableFile, names: list[str]) -> list[str]:
     return sorted(ids + counting, key=lambda name: (_words(name) != "id", names.index(name)))
 
 
+def _without(names: list[str], others: list[str]) -> list[str]:
+    unwanted = set(others)
+    return [name for name in names if name not in unwanted]
+
+
 def choose_fields(
     file: TableFile,
     dataset: Dataset,
@@ -147,12 +154,12 @@ def choose_fields(
     else:
         remembered = _remembered(file, expected)
         chosen = remembered or []
-    ids = _ids_among(file, [name for name in free if name not in set(chosen)] if chosen else free)
+    ids = _ids_among(file, _without(free, chosen))
     if is_automatic := dataset.chosen is None and remembered is None:
         chosen = _usual(file, free, ids, bool(coded.names))
-        _tell_left_out(file, [name for name in free if name not in set(chosen)], ids, tell)
-    if not (chosen or coded.names) or len(set(chosen)) < len(chosen) or id_column in chosen:
-        raise FileError(f"{file.name}: name each column once, and not both as data and as the id.")
+        _tell_left_out(file, _without(free, chosen), ids, tell)
+    if not (chosen or coded.names) or len(set(chosen) - {id_column, weight_column}) < len(chosen):
+        raise FileError(f"{file.name}: name each column once, as data, as the id or as the weight.")
     id_column = (id_column or next(iter(ids), None)) if wants_ids else None
     return Fields.of(file, chosen, id_column, weight_column, is_automatic, coded)
 
@@ -186,12 +193,19 @@ def fields_in(file: TableFile, fields: Fields, first: str) -> Fields:
             f"{file.name} has {len(names)} columns, but {first} has {len(fields.all_names)}."
         )
 
+    by_place = dict(zip(fields.all_names, names, strict=False))
+
     def same(name: str) -> str:
-        return names[fields.all_names.index(name)] if is_placed else column_named(file, name)
+        return by_place[name] if is_placed else column_named(file, name)
 
     id_column, weight_column = (
         name and same(name) for name in (fields.id_column, fields.weight_column)
     )
     coded = fields.coded._replace(names=tuple(map(same, fields.coded.names)))
     found = Fields.of(file, list(map(same, fields.chosen)), id_column, weight_column, False, coded)
+    kinds = [each.id_type for each in (found, fields) if each.id_type is not None]
+    if len({pa.types.is_integer(kind) or pa.types.is_floating(kind) for kind in kinds}) > 1:
+        raise FileError(
+            f"The ids in {file.name} are {kinds[0]}, but in {first} they are {kinds[1]}."
+        )
     return found._replace(id_type=fields.id_type)

@@ -1,6 +1,5 @@
 """Turning the chosen columns of an Arrow table into rows, weights and ids."""
 
-import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
@@ -9,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from ...io.errors import FileError
+from ...io.tables.dialect import VECTOR
 from ...io.tables.file import Chunk, TableFile
 from ..checks import RowError, as_matrix, check_present
 from ..parts.blocks import Batch
@@ -16,7 +16,6 @@ from ..weights import some_weights
 from .dataset import Coded
 from .shard import Columns, Job, Shard, Span
 
-_BRACKETED = re.compile(r"\s*\[\s*[-+.\d][-+.\deE,\s]*\]\s*")
 _LISTS = pa.ListType, pa.LargeListType, pa.FixedSizeListType, pa.ListViewType
 
 
@@ -52,7 +51,7 @@ def width_of(column: Any) -> int:
         next((cell.as_py() for cell in column if cell.is_valid), "") if _is_text_type(kind) else ""
     )
     # pandas writes a vector to CSV as [0.1, 0.2].
-    return len(text.replace(",", " ").strip()[1:-1].split()) if _BRACKETED.fullmatch(text) else 0
+    return len(text.replace(",", " ").strip()[1:-1].split()) if VECTOR.fullmatch(text) else 0
 
 
 class Fields(NamedTuple):
@@ -92,6 +91,12 @@ class Fields(NamedTuple):
         id_type = None
         if id_column is not None:
             id_type = pa.string() if file.is_text else _plain(sample[id_column]).type
+            if pa.types.is_nested(id_type):
+                raise FileError(f"{file.name}: column {id_column!r} holds {id_type}, not ids.")
+            id_type = (
+                pa.string() if file.spells_floats and pa.types.is_floating(id_type) else id_type
+            )
+            id_type = pa.large_string() if id_type == pa.string_view() else id_type
         return cls(
             chosen, widths[: len(chosen)], id_column, id_type, weight_column, bracketed, columns,
             sample.column_names, file.has_header, is_automatic, coded,

@@ -38,6 +38,8 @@ def check_one_weighting(reader: Reader, sample_weight: Any) -> None:
 
 def spooled(reader: Reader, sample_weight: Any, least_width: int) -> Parts:
     spool = Spool(reader.budget).extend(reader.pieces())
+    if not reader.states_width and spool.extent and not spool.extent.n_stored:
+        raise FileError(f"{reader.name} has no id:value pairs. For a table, add --format csv.")
     return spool.parts(
         sample_weight, Workers(reader.n_threads), 0 if reader.states_width else least_width
     )

@@ -84,6 +84,8 @@ class Reader:
             if shard := self.admitted(opened):
                 self.shards.append(shard)
                 self.sizes.append(place.size or 1)
+                if not isinstance(opened, Shard) and len(self.shards) > 1:
+                    opened.drop_sample()
         if not self.shards:
             raise FileError(f"{self.name} has no rows.")
 

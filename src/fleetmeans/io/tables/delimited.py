@@ -108,7 +108,8 @@ class DelimitedTable(TableFile):
             while text := self._whole_records(file, size // 4, line).encode():
                 yield partial(self._parse, text, types, line)
                 line, last = line + count_lines(text), text
-        self._check_not_total(last, line)
+        if numbers:
+            self._check_not_total(last, line)
 
     def _check_not_total(self, text: bytes, next_line: int) -> None:
         rest = text.rstrip(b" \t\r\n" + self.delimiter.encode())

@@ -83,6 +83,12 @@ def _delimiter_of(text: str, likely: str) -> str:
         even = [record.cells[:64] for record in found if len(record.cells) == width]
         cells = [cell for row in even for cell in row]
         numbers = sum(map(is_number, cells)) / max(len(cells), 1)
+        if (
+            delimiter == ","
+            and any(";" in cell for row in even for cell in row[-1:])
+            and "," not in text.lstrip().partition("\n")[0]
+        ):
+            numbers = 0.0  # These commas are decimal marks: the first line has none.
         splits = width > 1 and 2 * len(even) >= len(found) and (numbers > 0 or delimiter != " ")
         # Commas also split decimals and spaces split words, so the others are trusted first.
         trust = {",": 0.0, " ": -1.0}.get(delimiter, 0.01 if numbers else 0.0)

@@ -26,6 +26,7 @@ class TableFile(abc.ABC):
     sample: pa.Table  # the first rows. Text that spells numbers has been read as numbers.
     has_header = True  # If not, the columns are named 0, 1, 2 and so on.
     is_text = False  # If so, any column can be read as numbers or as text.
+    spells_floats = False  # If so, floats that are not read as numbers come as their text.
     notes: tuple[str, ...] = ()
 
     @cached_property

@@ -18,7 +18,16 @@ _HEAD = 1 << 18
 _BARE = "vector"  # the name that a bare array is given
 
 
+class _Spelled(float):
+    """A number that remembers its text, since 1.10 and 1.1 may be two ids."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+
 class JsonLinesTable(TableFile):
+    spells_floats = True
+
     def __init__(self, place: Place, encoding: str | None) -> None:
         self.name, self.place, self.encoding = place.name, place, encoding
         with open_text(place, encoding) as file:
@@ -28,18 +37,22 @@ class JsonLinesTable(TableFile):
         names = dict.fromkeys(name for row in rows for name in row)
         self.sample = pa.table({name: _typed([row.get(name) for row in rows]) for name in names})
 
-    def _objects(self, text: bytes, line: int) -> Iterator[tuple[int, Any]]:
+    def _objects(
+        self, text: bytes, line: int, number_type: Any = None
+    ) -> Iterator[tuple[int, Any]]:
         for number, each in enumerate(text.splitlines(), line):
             if not each.strip():
                 continue
             try:
-                row = json.loads(each)
+                row = json.loads(each, parse_float=number_type)
             except (ValueError, RecursionError) as error:
                 reason = f"each line must be one JSON value ({getattr(error, 'msg', error)})"
                 raise FileError(f"{self.name}, line {number}: {reason}.") from error
             if not isinstance(row, list if self.is_bare else dict):
                 kind = "array, as the first line is" if self.is_bare else "object"
                 raise FileError(f"{self.name}, line {number}: it is not a JSON {kind}.")
+            if self.is_bare and row and isinstance(row[0], list | dict):
+                raise FileError(f"{self.name} is one JSON array. Write each row on its own line.")
             yield number, {_BARE: row} if self.is_bare else row
 
     def chunks(
@@ -48,7 +61,9 @@ class JsonLinesTable(TableFile):
         if not has_middle(span):
             return
         types = {name: self.sample[name].type for name in others}
-        types |= {name: pa.string() for name, kind in types.items() if pa.types.is_null(kind)}
+        types |= {
+            name: pa.string() for name, kind in types.items() if kind in (pa.null(), pa.float64())
+        }
         for name in numbers:
             kind = self.sample[name].type
             is_plain = pa.types.is_boolean(kind) or pa.types.is_list(kind)
@@ -94,7 +109,10 @@ class JsonLinesTable(TableFile):
                 arrow_json.ParseOptions(schema, unexpected_field_behavior="ignore"),
             )
         except pa.ArrowInvalid:
-            rows = [self._fitted(row, schema, number) for number, row in self._objects(text, line)]
+            rows = [
+                self._fitted(row, schema, number)
+                for number, row in self._objects(text, line, _Spelled)
+            ]
             table = pa.Table.from_pylist(rows, schema)
         return Chunk(table, where)
 
@@ -105,14 +123,21 @@ class JsonLinesTable(TableFile):
             fitted[field.name] = value = _as_text(value) if field.type == pa.string() else value
             try:
                 pa.scalar(value, field.type)
+                if isinstance(value, float) and field.type == pa.int64():
+                    raise ValueError
             except (pa.ArrowException, OverflowError, TypeError, ValueError):
                 place = f"{self.name}, line {line}, column {field.name!r}"
                 wanted = "a list of numbers" if pa.types.is_list(field.type) else "a number"
+                wanted = (
+                    "a 64-bit integer, as those above are" if field.type == pa.int64() else wanted
+                )
                 raise FileError(f"{place}: {json.dumps(value)[:40]} is not {wanted}.") from None
         return fitted
 
 
 def _as_text(value: Any) -> str | None:
+    if isinstance(value, _Spelled):
+        return value.text
     return value if value is None or isinstance(value, str) else json.dumps(value)
 
 
@@ -138,6 +163,8 @@ def _typed(values: list[Any]) -> pa.Array:
     elif all(type(value) is int for value in filled):
         if all(abs(value) < 2**63 for value in filled):
             return pa.array(values)
-    elif mostly(int, float):
+    elif mostly(int, float) and not any(
+        type(value) is int and abs(value) > 2**53 for value in filled
+    ):
         return pa.array(numeric(values), pa.float64())
     return pa.array(map(_as_text, values), pa.string())
