@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from ..data.factory import learner_for, nearest_of
+from ..data.gpu.array import on_host
 from ..data.memory import ALWAYS_FREE
 from ..data.offsets import nearest_with_offsets
 from ..data.parts.parts import Parts
@@ -45,6 +46,7 @@ def balanced(parts: Parts, result: Clustering, settings: Settings) -> Clustering
     if not settings.balance and result.sizes is not None and result.sizes.max() <= cap:
         return result
     values, weights, _ = parts.gathered()
+    values = on_host(values)
     market = _Market(values, settings, cap)
     radius, epsilon = getattr(settings, "l1_radius", None), getattr(settings, "l1_epsilon", 0.0)
     learner = learner_for(

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from ..data.checks import check_values, is_sparse, scaled_rows
+from ..data.gpu.names import check_dense, names_in, workers_for
 from ..data.interface import Learner
 from ..data.parts.blocks import Batch, joined
 from ..data.parts.local import in_memory
-from ..data.workers import Workers
 from .counts import asked_batch_size
 from .minibatch import new_learner, sampled_seeds
 from .reseeding import Reseeder, replace_centers
@@ -41,7 +41,7 @@ class Increments:
         settings: MiniBatchSettings,
     ) -> None:
         self.learner, self._made_for = (
-            new_learner(is_sparse(values), centers, settings),
+            new_learner(is_sparse(values), centers, settings, device=settings.device),
             _purpose(values, settings),
         )
         if len(heavy := np.flatnonzero(masses)):
@@ -52,6 +52,7 @@ class Increments:
         self, values: Any, weights: np.ndarray | None, settings: MiniBatchSettings
     ) -> Learner | None:
         """One step on all of these rows. Until there are enough to seed from, they are held."""
+        check_dense(is_sparse(values) and settings.device != "cpu")
         check_values(values)
         weights = np.ones(values.shape[0]) if weights is None else weights
         if self.learner is None:
@@ -60,12 +61,14 @@ class Increments:
             if n_weighted < settings.n_clusters and not settings.has_fixed_start:
                 self._held.append(Batch(values.copy(), weights))
                 return None
-            parts = in_memory(batch := joined(held), Workers(settings.n_threads))
+            parts = in_memory(
+                batch := joined(held), workers_for(settings.n_threads, settings.device)
+            )
             values, weights = batch.values, np.asarray(batch.weights)
             size = asked_batch_size(settings)
             counting = dataclasses.replace(settings, schedule="count", n_passes="auto")
             seeds = sampled_seeds(parts, 3 * size, counting, self._random)
-            self.learner = new_learner(is_sparse(values), seeds, settings)
+            self.learner = new_learner(is_sparse(values), seeds, settings, device=settings.device)
             self._held, self._made_for = [], _purpose(values, settings)
         rows = np.arange(len(weights))
         labels = np.where(weights > 0, self.learner.learn(values, rows[None], weights).labels, -1)
@@ -80,4 +83,5 @@ def _purpose(values: Any, settings: MiniBatchSettings) -> tuple[Any, ...]:
         settings.l1_radius,
         settings.l1_epsilon,
         settings.n_threads,
+        names_in(settings.device),
     )

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..data.checks import as_csr, is_sparse, result_dtype, with_dtype
 from ..data.factory import as_points, learner_for
+from ..data.gpu.names import Device, device_of
 from ..data.interface import Learner
 from ..data.parts.blocks import Batch, joined
 from ..data.parts.labelling import Labelling
@@ -68,7 +69,9 @@ def _train(parts: Parts, settings: MiniBatchSettings, progress: Progress) -> Clu
     schedule: Schedule = kind(parts, settings, random)
     progress.run_began(0, 1, schedule.most_steps)
     seeds = sampled_seeds(parts, schedule.init_size, settings, random, progress)
-    learner = new_learner(parts.is_sparse, seeds, settings, may_miss=settings.decays)
+    learner = new_learner(
+        parts.is_sparse, seeds, settings, settings.decays, device_of(parts.workers)
+    )
     while not schedule.converged and schedule.n_steps < schedule.most_steps:
         schedule.advance(learner)
         progress.stepped(schedule.n_steps, schedule.mean_square)
@@ -86,10 +89,16 @@ def _train(parts: Parts, settings: MiniBatchSettings, progress: Progress) -> Clu
 
 
 def new_learner(
-    sparse_rows: bool, centers: Any, settings: MiniBatchSettings, may_miss: bool = False
+    sparse_rows: bool,
+    centers: Any,
+    settings: MiniBatchSettings,
+    may_miss: bool = False,
+    device: Device = "cpu",
 ) -> Learner:
     ball = settings.l1_radius, settings.l1_epsilon
-    return learner_for(sparse_rows, centers, settings.metric, *ball, settings.n_threads, may_miss)
+    return learner_for(
+        sparse_rows, centers, settings.metric, *ball, settings.n_threads, may_miss, device
+    )
 
 
 def result_centers(learner: Learner, dtype: np.dtype, settings: MiniBatchSettings) -> Any:

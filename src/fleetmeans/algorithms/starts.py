@@ -6,6 +6,7 @@ import numpy as np
 
 from ..data.checks import as_centers, result_dtype
 from ..data.factory import as_points, held_rows
+from ..data.gpu.array import on_host
 from ..data.parts.parts import Parts
 from .plusplus import plusplus_rows
 from .progress import Progress
@@ -25,7 +26,7 @@ def first_centers(
     """`rows` are the parts as `rows_for` gives them, if they have been prepared."""
     init, count, metric = settings.seeding, settings.n_clusters, settings.metric
     if callable(init):
-        values = parts if parts.whole is None else parts.whole.values
+        values = parts if parts.whole is None else on_host(parts.whole.values)
         init = init(values, count, random_state=np.random.RandomState(random.integers(2**32)))
     if not isinstance(init, str):
         return given_centers(init, settings, parts)

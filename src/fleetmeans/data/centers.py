@@ -8,6 +8,7 @@ import numpy as np
 
 from .checks import as_dense, as_matrix, is_sparse
 from .factory import finder_for
+from .gpu.names import Device
 from .interface import Finder
 
 
@@ -24,7 +25,7 @@ class Centers:
         self._array = values if self._lent else None
         self._settled: Any = None if self._lent else values
         self._unshared = np.empty(0)
-        self._finders: dict[tuple[str, bool], Finder] = {}
+        self._finders: dict[tuple[Any, ...], Finder] = {}
         self._as_learned = callable(values)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -52,13 +53,14 @@ class Centers:
         self._lent = True
         return self._array
 
-    def finder(self, metric: str, sparse_rows: bool) -> Finder:
+    def finder(self, metric: str, sparse_rows: bool, device: Device = "cpu") -> Finder:
         if self._lent:
             self._notice_edits()
-        finder = self._finders.get((metric, sparse_rows))
+        key = metric, sparse_rows, device if isinstance(device, str) else tuple(device)
+        finder = self._finders.get(key)
         if finder is None:
-            finder = finder_for(self.current(), metric, sparse_rows)
-            self._finders[metric, sparse_rows] = finder
+            finder = finder_for(self.current(), metric, sparse_rows, device)
+            self._finders[key] = finder
         return finder
 
     def _notice_edits(self) -> None:

@@ -1,4 +1,4 @@
-"""Choosing the implementation that suits an input. The sparse one is imported on first use."""
+"""Choosing the implementation that suits an input. Sparse and GPU ones are imported on first use."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +11,7 @@ from .dense.encoded import take
 from .dense.finder import DenseFinder
 from .dense.learner import DenseLearner
 from .dense.rows import DenseRows
+from .gpu.names import Device, check_dense, check_installed, device_of, workers_for
 from .interface import Finder, HeldRows, Learner, Rows
 from .workers import Workers
 
@@ -18,10 +19,38 @@ if TYPE_CHECKING:
     from .parts.parts import Parts
 
 
+def on_device(parts: "Parts", device: Device) -> "Parts":
+    """The same rows, with their work done on the device. Samples of them inherit its `workers`."""
+    if device == "cpu":
+        return parts
+    check_dense(parts.is_sparse)
+    from .parts.local import LocalParts
+
+    if not isinstance(parts, LocalParts):
+        from .gpu.cluster import GpuCluster
+
+        return GpuCluster(parts, device)
+    check_installed()
+    from .gpu.placing import on_gpus
+
+    return on_gpus(parts, device)
+
+
+def dense_rows_kind(workers: Workers) -> Any:
+    if device_of(workers) == "cpu":
+        return DenseRows
+    check_installed()
+    from .gpu.rows import GpuRows
+
+    return GpuRows
+
+
 def held_rows(values: Any, weights: np.ndarray | None, metric: str, workers: Workers) -> HeldRows:
     """Check and prepare a matrix from `checks.as_matrix` for fitting."""
     if not is_sparse(values):
-        return DenseRows(values, weights, metric == "cosine", workers)
+        return dense_rows_kind(workers)(values, weights, metric == "cosine", workers)
+    if device_of(workers) != "cpu":
+        check_dense(sparse_rows=True)
     from .sparse.rows import SparseRows
 
     return SparseRows(values, weights, metric == "cosine", workers)
@@ -51,9 +80,15 @@ def as_points(values: Any, metric: str) -> Any:
     return take(source_of(values, metric == "cosine"), np.arange(len(values)))
 
 
-def finder_for(centers: Any, metric: str, sparse_rows: bool) -> Finder:
+def finder_for(centers: Any, metric: str, sparse_rows: bool, device: Device = "cpu") -> Finder:
     if metric not in ("euclidean", "cosine"):
         raise ValueError(f"The 'metric' parameter must be 'euclidean' or 'cosine', not {metric!r}.")
+    if device != "cpu":
+        check_dense(sparse_rows)
+        check_installed()
+        from .gpu.finder import GpuFinder
+
+        return GpuFinder(centers, metric == "cosine", device)
     if not sparse_rows:
         return DenseFinder(centers, metric == "cosine")
     from .sparse.finder import SparseFinder
@@ -75,12 +110,19 @@ def learner_for(
     l1_epsilon: float,
     n_threads: int | None,
     may_miss: bool = False,
+    device: Device = "cpu",
 ) -> Learner:
     """A learner from checked centres that have no mass yet.
 
     If it `may_miss`, it can give a row to a centre that is not quite the nearest, to save time.
     """
     ball = Ball(np.inf if l1_radius is None else float(l1_radius), float(l1_epsilon))
+    if device != "cpu":
+        check_dense(sparse_rows)
+        check_installed()
+        from .gpu.learner import GpuLearner
+
+        return GpuLearner(centers, metric == "cosine", ball, workers_for(n_threads, device))
     if not sparse_rows:
         return DenseLearner(centers, metric == "cosine", ball, Workers(n_threads), may_miss)
     from .sparse.learner import SparseLearner

@@ -7,6 +7,8 @@ import numpy as np
 
 from .checks import check_width, is_sparse, naming_rows
 from .factory import finder_for
+from .gpu.array import on_host
+from .gpu.names import Device, device_of, names_in
 from .interface import Finder
 from .offsets import greatest_products
 from .parts.blocks import Batch, Mapped, widened
@@ -30,32 +32,44 @@ class Query:
         kind: str = "nearest",
         top: int = 1,
         states_width: bool = True,
+        device: Device = "cpu",
     ) -> None:
         self.centers, self.metric, self.kind, self.top = centers, metric, kind, top
-        self.states_width = states_width
-        self._finders: dict[tuple[bool, int], Finder] = {}
+        self.states_width, self.device = states_width, device
+        self._finders: dict[tuple[str, ...], tuple[tuple[bool, int], Finder]] = {}  # by device
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Query, (self.centers, self.metric, self.kind, self.top, self.states_width)
+        return Query, (
+            self.centers,
+            self.metric,
+            self.kind,
+            self.top,
+            self.states_width,
+            self.device,
+        )
 
-    def __call__(self, values: Any, n_threads: int | None) -> Answer:
-        centers = self.centers
+    def __call__(self, values: Any, n_threads: int | None, device: Device = "cpu") -> Answer:
+        """A `device` that the rows were given comes before the query's own."""
+        centers, device = self.centers, self.device if device == "cpu" else device
         if not self.states_width:
             width = max(values.shape[1], centers.shape[1])
             values, centers = widened(values, width), widened(centers, width)
         check_width(values, centers.shape[1])
         if self.kind == "products":
-            return greatest_products(values, centers, self.top, n_threads)
+            return greatest_products(on_host(values), centers, self.top, n_threads)
         key = is_sparse(values), centers.shape[1]
-        finder = self._finders.get(key) or finder_for(centers, self.metric, key[0])
-        self._finders = {key: finder}
+        kept = self._finders.get(names_in(device))
+        finder = (
+            kept[1] if kept and kept[0] == key else finder_for(centers, self.metric, key[0], device)
+        )
+        self._finders[names_in(device)] = key, finder
         if self.kind == "nearest":
             return finder.nearest(values, self.top, n_threads)
         return ((finder.labels if self.kind == "labels" else finder.distances)(values, n_threads),)
 
     def nearest(self, values: Any, workers: Workers) -> tuple[np.ndarray, np.ndarray]:
         """Each row's nearest centre and squared distance."""
-        labels, squares = self(values, workers.n_threads)
+        labels, squares = self(values, workers.n_threads, device_of(workers))
         return labels[:, 0], squares[:, 0]
 
     def of_parts(self, parts: Parts) -> Iterator[tuple[Batch, Answer]]:
@@ -64,7 +78,8 @@ class Query:
 
     def _of_part(self, part: Part) -> tuple[Batch, Answer]:
         weights = None if part.weights is None else part.weights.copy()
-        return Batch(None, weights, part.block.ids()), self(part.values, part.workers.n_threads)
+        answer = self(part.values, part.workers.n_threads, device_of(part.workers))
+        return Batch(None, weights, part.block.ids()), answer
 
     def of_reader(self, reader: "Reader") -> Iterator[tuple[Batch, Answer]]:
         """Each batch in turn with its answer, while the next are read. Nothing is kept."""

@@ -14,6 +14,7 @@ from ..dense.members import DenseMembers
 from ..dense.partition import DensePartition, Members
 from ..dense.rows import DenseRows
 from ..dense.summary import Summary
+from ..factory import dense_rows_kind
 from ..interface import Census, Far, Work
 from ..store import Store
 from .part import Needs, Part
@@ -26,13 +27,13 @@ class _Setup(NamedTuple):
     spherical: bool
     geometry: Geometry
 
-    def rows(self, part: Part) -> DenseRows:
+    def rows(self, part: Part) -> Any:
         store = part.store("rows")
         if store.stamp != self.token:
             store.clear()
         store.stamp = None
-        values, workers = part.values, part.workers
-        rows = DenseRows(values, part.weights, self.spherical, workers, self.geometry, store)
+        values, workers, kind = part.values, part.workers, dense_rows_kind(part.workers)
+        rows = kind(values, part.weights, self.spherical, workers, self.geometry, store)
         store.stamp = self.token
         return rows
 
@@ -41,8 +42,12 @@ class _Setup(NamedTuple):
 
     def members(
         self, algorithm: str, limit: int, part: Part, store: Store, centers: np.ndarray
-    ) -> DenseMembers:
-        return DenseMembers(self.rows(part), centers, algorithm, limit, store)
+    ) -> Members:
+        if isinstance(rows := self.rows(part), DenseRows):
+            return DenseMembers(rows, centers, algorithm, limit, store)
+        from ..gpu.members import GpuMembers
+
+        return GpuMembers(rows, centers, algorithm, store)
 
 
 class PartedDenseRows:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ..checks import is_sparse
 from .part import Needs, Part
 from .parts import Parts
 
@@ -53,7 +54,7 @@ def _sum_of(array: np.ndarray, dtype: Any, part: Part) -> Sum:
 def _sums(dtype: np.dtype, part: Part) -> list[Sum]:
     values, weights = part.values, part.weights
     arrays: list[tuple[np.ndarray, Any]] = [] if weights is None else [(weights, np.float64)]
-    if isinstance(values, np.ndarray):
+    if not is_sparse(values):
         arrays.append((values, dtype))
     else:
         run = slice(values.indptr[0], values.indptr[-1])

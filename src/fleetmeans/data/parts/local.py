@@ -56,14 +56,14 @@ class LocalParts(Parts):
         is_weighted = extent.is_weighted or weights is not None
         extent = extent._replace(width=max(extent.width, least_width), is_weighted=is_weighted)
         super().__init__(extent, budget, workers)
-        self._parts = [Part(block, space, workers) for block in blocks]
-        numbered(self._parts, 0, extent.width, weights)
+        self.members = [Part(block, space, workers) for block in blocks]
+        numbered(self.members, 0, extent.width, weights)
 
     def fold(self, visit: Visit, merge: Merge, needs: Needs) -> Any:
         return functools.reduce(merge, self.each(visit, needs))
 
     def each(self, visit: Visit, needs: Needs) -> Iterator[Any]:
-        return visit_each(self._parts, visit, needs)
+        return visit_each(self.members, visit, needs)
 
     def column(self, visit: Visit, needs: Needs) -> Any:
         if self.whole is not None:

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..checks import naming_rows
+from ..gpu.array import wrapped
+from ..gpu.names import device_of, gpu_named
 from ..store import KeptStore, Space
 from ..weights import set_aside, zero_rows_of
 from ..workers import Workers
@@ -29,7 +31,8 @@ class Part:
         self.n_rows, self.width = block.extent[:2]
         self.first = 0  # the number of its first row among all rows
         self.given_weights: np.ndarray | None = None
-        self._space, self._scattered = space, False
+        self.twin: Part | None = None  # the same rows on a GPU, if they are visited through this
+        self.space, self._scattered = space, False
         self._stores: dict[str, KeptStore] = {}
         self._values: Any = None
 
@@ -52,8 +55,12 @@ class Part:
 
     def store(self, name: str) -> KeptStore:
         if name not in self._stores:
-            self._stores[name] = KeptStore(self._space)
+            self._stores[name] = KeptStore(self.space)
         return self._stores[name]
+
+    def numbered_as(self, other: "Part") -> "Part":
+        self.first, self.width, self.given_weights = other.first, other.width, other.given_weights
+        return self
 
     def among(self, rows: np.ndarray) -> slice:
         """Where this part's rows are in a sorted list of row numbers."""
@@ -63,6 +70,12 @@ class Part:
         self._scattered = needs.share * _SEEK_BYTES < self.block.extent.nbytes / self.n_rows
         if not self._scattered:
             _ = self.values
+        is_searched = needs.share == 1 or "rows" in needs.stores
+        if is_searched and (device := device_of(self.workers)) != "cpu":
+            self._values = wrapped(self.values)
+            self._values.upload(gpu_named(device), self.workers)
+        if self.twin is not None:
+            self.twin.fetch(needs)
         for name in self._stores.keys() & needs.stores:
             self._stores[name].open()
 
@@ -73,6 +86,11 @@ class Part:
             with naming_rows(*self.block.origin or (None, self.first)):
                 yield
         finally:
-            self._values = None
-            for store in self._stores.values():
-                store.close()
+            self._close()
+
+    def _close(self) -> None:
+        self._values = None
+        for store in self._stores.values():
+            store.close()
+        if self.twin is not None:
+            self.twin._close()

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from ..checks import check_values, naming_rows
+from ..gpu.array import DeviceArray
 from ..memory import ALWAYS_FREE, Budget
 from ..store import Space
 from ..weights import as_weights
@@ -48,7 +49,8 @@ def in_blocks(parts: Parts) -> Parts:
     whole, budget = parts.whole, parts.budget
     if whole is None:
         return parts
-    blocks = held_blocks(whole, budget)
+    is_on_gpu = isinstance(whole.values, DeviceArray)  # It has room there as it is.
+    blocks: list[Block] = [Held(whole)] if is_on_gpu else held_blocks(whole, budget)
     return LocalParts(blocks, None, space_for(budget, parts.shape[1]), budget, parts.workers)
 
 
