@@ -1,4 +1,4 @@
-"""Choosing the implementation that suits an input. Sparse and GPU ones are imported on first use."""
+"""Choosing the implementation that suits an input. Sparse and GPU ones load on first use."""
 
 from typing import TYPE_CHECKING, Any
 

@@ -103,9 +103,12 @@ class Search:
             )  # fmt: skip
             in_play = listed  # type: ignore[assignment]
             n_scored = needed.sum() * GROUP_SIZE - needed[:, -1].sum() * (-n_centers % GROUP_SIZE)
+        # With one product a tile, two small programs on a multiprocessor let the tensor cores work
+        # for one while the other finishes its scores. A long product needs a tall tile instead.
+        n_warps = 4 if points.width <= 128 else 8
         launch(
             score, n_cells, *coded, n_rows, *coded_centers, n_groups, *in_play, lower, upper,
-            **dot_tile(points.width, 8),
+            **dot_tile(points.width, n_warps),
         )  # fmt: skip
 
         launch(list_rows, n_cells, lower, upper, n_rows, n_groups, None, None, *listed, None)

@@ -61,10 +61,10 @@ def sum_runs(
         count += tl.where(leaves, -1, live.to(tl.int32))
     own = partial + runs * (WIDTH + N_TALLIES)
     tl.store(own[:, None] + columns[None, :], total, used[:, None] & inside)
-    tallies = used & (block == 0)
-    tl.store(own + WIDTH + WEIGHT, mass, tallies)
-    tl.store(own + WIDTH + COUNT, count.to(tl.float64), tallies)
-    tl.store(own + WIDTH + CHURN, churn, tallies)
+    if block == 0:
+        tl.store(own + WIDTH + WEIGHT, mass, used)
+        tl.store(own + WIDTH + COUNT, count.to(tl.float64), used)
+        tl.store(own + WIDTH + CHURN, churn, used)
 
 
 @triton.jit(do_not_specialize=["n_clusters"])
