@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test benchmark
+.PHONY: demo test benchmark test-gpu benchmark-gpu
 
 demo: .venv/has-package
 	$(BIN)/fleetmeans demo
@@ -14,6 +14,13 @@ test: .venv/has-test
 
 benchmark: .venv/has-benchmark
 	$(BIN)/python -m benchmarks $(ARGS)
+
+test-gpu: .venv/has-test
+	$(BIN)/python -c "import torch; assert torch.cuda.is_available(), 'PyTorch finds no GPU.'"
+	$(BIN)/pytest tests/gpu
+
+benchmark-gpu: .venv/has-benchmark-gpu
+	$(BIN)/python -m benchmarks.gpu $(ARGS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

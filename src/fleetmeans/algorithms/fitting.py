@@ -8,9 +8,13 @@ from typing import Any
 import numpy as np
 
 from ..data.checks import as_matrix
+from ..data.factory import on_device
+from ..data.gpu.array import as_device_rows
+from ..data.gpu.names import device_of
 from ..data.memory import Budget
 from ..data.parts.blocks import Batch, widened
 from ..data.parts.labelling import Labelling
+from ..data.parts.local import in_memory
 from ..data.parts.parts import Parts
 from ..data.parts.spool import Spool, parts_of_array
 from ..data.reading.loading import loaded
@@ -43,9 +47,13 @@ def budget_for(settings: Settings) -> Budget:
 
 
 def parts_of(X: Any, sample_weight: Any, settings: Settings) -> Parts:
-    """An array or a sparse matrix, ready for `fit_parts`."""
-    values = as_matrix(X)
+    """An array, a sparse matrix or a tensor, ready for `fit_parts`."""
+    device = getattr(settings, "device", "cpu")
+    on_gpu = as_device_rows(X, device)
+    values = as_matrix(X) if on_gpu is None else on_gpu
     batch = Batch(values, as_weights(sample_weight, values.shape[0]))
+    if device != "cpu":  # What is kept for each row will not be in the host's memory.
+        return in_memory(batch, Workers(settings.n_threads), budget_for(settings))
     return parts_of_array(batch, budget_for(settings), Workers(settings.n_threads))
 
 
@@ -59,6 +67,7 @@ def fit_parts(
     if settings.checkpoint is not None:
         checkpoint = FileCheckpoint(parts, settings)
         settings = dataclasses.replace(settings, random_state=checkpoint.seed)
+    parts = on_device(parts, settings.device)
     if settings.max_rows_per_cluster is None:
         result = _train(parts, settings, progress, checkpoint)
     else:
@@ -100,6 +109,7 @@ def _train_on_sample(
     if sample is None:
         return _train(parts, settings, progress, checkpoint)
     chosen = Spool(parts.budget).extend(_taken(parts, sample[0])).parts(sample[1], parts.workers)
+    chosen = on_device(chosen, device_of(parts.workers))
     result = _train(
         chosen, dataclasses.replace(settings, random_state=random), progress, checkpoint
     )

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, ClassVar
@@ -62,6 +62,15 @@ def _listed(names: tuple[str, ...]) -> str:
     return ", ".join(map(repr, names))
 
 
+def _is_gpu(value: Any) -> bool:
+    return isinstance(value, str) and bool(re.fullmatch(r"cuda(:[0-9]+)?", value))
+
+
+def _are_gpus(value: Any) -> bool:
+    is_list = isinstance(value, (list, tuple)) and all(map(_is_gpu, value))
+    return is_list and 0 < len(value) == len(set(value))
+
+
 _NONE = _instance(type(None))
 _POSITIVE = (_whole(1), "an integer of at least 1")
 _OPTIONAL_COUNT = (_either(_NONE, _whole(1)), "None or an integer of at least 1")
@@ -103,6 +112,10 @@ _LIMITS: dict[str, tuple[Callable[[Any], bool], str]] = {
     "algorithm": (_one_of(*ALGORITHMS), f"one of {_listed(ALGORITHMS)}"),
     "metric": (_one_of(*METRICS), f"one of {_listed(METRICS)}"),
     "n_threads": _OPTIONAL_COUNT,
+    "device": (
+        _either(_one_of("cpu"), _is_gpu, _are_gpus),
+        "'cpu', 'cuda', a GPU such as 'cuda:1', or a list of different GPUs",
+    ),
     "n_local_trials": _OPTIONAL_COUNT,
     "scratch_dir": _OPTIONAL_PATH,
     "checkpoint": _OPTIONAL_PATH,
@@ -185,6 +198,7 @@ class Settings:
         stored = dict(vars(self))
         for name in ("scratch_dir", "checkpoint", "scheduler"):
             del stored[name]
+        stored.pop("device", None)
         if callable(self.init):
             del stored["init"]
         elif self.has_fixed_start:
@@ -227,6 +241,7 @@ class Settings:
 @dataclass
 class ExactSettings(Settings):
     algorithm: str = "auto"
+    device: str | Sequence[str] = "cpu"
 
 
 @dataclass
@@ -246,6 +261,7 @@ class MiniBatchSettings(Settings):
     reassignment_ratio: float = 0.01
     l1_radius: float | None = None
     l1_epsilon: float = 0.0
+    device: str | Sequence[str] = "cpu"
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -84,7 +84,7 @@ def fit(
                 dense = as_dense(result.centers)
                 writers[centers] = centers_writer(centers, dense, reader.columns.names)
             if labels:
-                runs = _assigned(parts, result, settings.metric, top, wants_ids)
+                runs = _assigned(parts, result, settings, top, wants_ids)
                 writers[labels] = labels_writer(labels, runs, "distance", warn)
             write_files(writers)
     remove_checkpoint(settings)
@@ -106,7 +106,7 @@ def _check_flags(settings: Any, labels: Path | None, top: int, resume: bool) -> 
 
 
 def _assigned(
-    parts: Any, result: Clustering, metric: str, top: int, as_table: bool
+    parts: Any, result: Clustering, settings: Any, top: int, as_table: bool
 ) -> Iterator[Assigned]:
     from ..data.queries import Query
     from ..data.store import pieces_of
@@ -116,7 +116,8 @@ def _assigned(
             yield Assigned(None, labels[:, None], labels[:, None])
         return
     first = 0
-    for batch, (labels, squares) in Query(result.centers, metric, top=top).of_parts(parts):
+    query = Query(result.centers, settings.metric, top=top, device=settings.device)
+    for batch, (labels, squares) in query.of_parts(parts):
         own, first = slice(first, first + len(labels)), first + len(labels)
         if result.squares is not None:
             labels, squares = result.labels[own, None], result.squares[own, None]

@@ -48,6 +48,7 @@ class Resources(NamedTuple):
     scratch_dir: Path | None
     scheduler: str | None
     workers: int | None
+    device: str | list[str] = "cpu"
 
     def budget(self) -> Any:
         from ..data.memory import Budget
@@ -83,12 +84,16 @@ def _resources(
     workers: Annotated[
         int | None, typer.Option(min=1, help="Start this many Dask workers on this machine.")
     ] = None,
+    device: Annotated[
+        str, typer.Option(help="cpu, cuda, or GPUs such as cuda:0,cuda:1, which each take a shard.")
+    ] = "cpu",
 ) -> Resources:
+    devices = device.split(",") if "," in device else device
     with naming_flags():
-        check_parameters(n_threads=threads, memory_limit=memory_limit)
+        check_parameters(n_threads=threads, memory_limit=memory_limit, device=devices)
     if scheduler and workers:
         raise typer.BadParameter("it cannot go with --scheduler.", param_hint="--workers")
-    return Resources(threads, memory_limit, scratch_dir, scheduler, workers)
+    return Resources(threads, memory_limit, scratch_dir, scheduler, workers, devices)
 
 
 Input = Annotated[Dataset, Group(_dataset)]

@@ -49,7 +49,12 @@ def predict(
     reader = Reader(dataset, machine.budget(), machine.n_threads, warn, columns, wants_ids)
     check_outputs(given(labels), files_of(reader))
     query = Query(
-        centers, metric, "products" if inner_product else "nearest", top, reader.states_width
+        centers,
+        metric,
+        "products" if inner_product else "nearest",
+        top,
+        reader.states_width,
+        machine.device,
     )
     n_rows, total = 0, 0.0
 

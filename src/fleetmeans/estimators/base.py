@@ -24,6 +24,7 @@ from ..algorithms.result import Clustering
 from ..algorithms.settings import Settings, check_parameters
 from ..data.centers import Centers
 from ..data.checks import as_centers, as_matrix, check_width, is_sparse
+from ..data.gpu.array import as_device_rows, on_host
 from ..data.interface import Finder
 from ..data.offsets import greatest_products
 from ..data.queries import Query
@@ -37,10 +38,12 @@ from ..kernels.dtypes import KINDS
 from .streamed import answers, minus_inertia, tell
 
 
-def as_array(X: Any, estimator: Any = None) -> Any:
+def as_array(X: Any, estimator: Any = None, device: Any = "cpu") -> Any:
     """A data frame or nested lists as an array of their own dtype. Values are checked later."""
     if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype in KINDS:
         return X
+    if (on_gpu := as_device_rows(X, getattr(estimator, "device", device))) is not None:
+        return on_gpu
     try:
         is_ours = isinstance(X, np.ma.MaskedArray) or sparse.issparse(X)
         checked = (
@@ -75,6 +78,7 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         "vector_column_",
     )
 
+    device: Any = "cpu"  # also of a model that was pickled without one
     metric: str
     n_threads: int | None
     verbose: int
@@ -161,7 +165,9 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
             return labels, scores
         finder, rows = self._query(X)
         if by == "inner_product":
-            return greatest_products(rows, self._centers.current(), int(top), self.n_threads)
+            return greatest_products(
+                on_host(rows), self._centers.current(), int(top), self.n_threads
+            )
         return finder.nearest(rows, int(top), self.n_threads)
 
     def transform(self, X: Any) -> np.ndarray:
@@ -261,7 +267,7 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
     def _streamed(self, dataset: Dataset, kind: str, top: int = 1) -> tuple[Query, Reader]:
         check_is_fitted(self)
         budget, columns = budget_for(self._settings()), Columns.of(dict(vars(self)))
-        query = Query(self._centers.current(), self.metric, kind, top)
+        query = Query(self._centers.current(), self.metric, kind, top, device=self.device)
         return query, Reader(dataset, budget, self.n_threads, tell, columns)
 
     def _query(self, X: Any) -> tuple[Finder, Any]:
@@ -270,7 +276,9 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
             check_is_fitted(self)
         if self.n_threads is not None:
             check_parameters(n_threads=self.n_threads)
+        if self.device != "cpu":
+            check_parameters(device=self.device)
         rows = self._like_training_rows(X)
-        finder = self._centers.finder(self.metric, type(rows) is not np.ndarray)
+        finder = self._centers.finder(self.metric, is_sparse(rows), self.device)
         check_width(rows, finder.width)
         return finder, rows

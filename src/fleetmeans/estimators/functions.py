@@ -1,6 +1,7 @@
 """The public functions."""
 
 import warnings
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,8 @@ from ..algorithms.plusplus import plusplus_rows
 from ..algorithms.settings import check_enough_rows, check_parameters, generator_for
 from ..data.checks import as_dense, as_matrix, check_values
 from ..data.factory import held_rows
+from ..data.gpu.names import workers_for
 from ..data.weights import as_weights
-from ..data.workers import Workers
 from ..kernels.projection import Ball, project_vector
 from .base import as_array
 from .kmeans import KMeans
@@ -46,6 +47,7 @@ def kmeans_plusplus(
     n_local_trials: int | None = None,
     metric: str = "euclidean",
     n_threads: int | None = None,
+    device: str | Sequence[str] = "cpu",
 ) -> tuple[np.ndarray, np.ndarray]:
     """Choose seeds by greedy k-means++, and return them with their row numbers.
 
@@ -58,9 +60,11 @@ def kmeans_plusplus(
         n_local_trials=n_local_trials,
         metric=metric,
         n_threads=n_threads,
+        device=device,
     )
-    values = as_array(X)
-    rows = held_rows(values, as_weights(sample_weight, values.shape[0]), metric, Workers(n_threads))
+    values = as_array(X, device=device)
+    workers = workers_for(n_threads, device)
+    rows = held_rows(values, as_weights(sample_weight, values.shape[0]), metric, workers)
     check_enough_rows(rows.n_rows, n_clusters)
     if x_squared_norms is not None and len(x_squared_norms) != rows.n_rows:
         raise ValueError(

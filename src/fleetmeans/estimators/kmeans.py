@@ -1,6 +1,7 @@
 """The exact estimator."""
 
 import os
+from collections.abc import Sequence
 from typing import Any
 
 from ..algorithms.settings import ExactSettings
@@ -47,6 +48,9 @@ class KMeans(CenterModel):
         Save progress to this file, go on from it if it exists, and remove it at the end.
     scheduler : str, distributed.Client or None, default=None
         The Dask cluster whose workers read the files. A Dask collection uses the current client.
+    device : str or list of str, default="cpu"
+        "cuda", or a GPU such as "cuda:1", fits and predicts dense rows there. Each GPU of a list
+        takes a shard. `X` may then be a tensor. A saved model does not keep its device.
     max_cluster_size : int or None, default=None
         No cluster gets more rows than this in `labels_`. `predict` still gives the nearest centre.
     balance : float, default=0.0
@@ -117,6 +121,7 @@ class KMeans(CenterModel):
         scratch_dir: str | os.PathLike[str] | None = None,
         checkpoint: str | os.PathLike[str] | None = None,
         scheduler: Any = None,
+        device: str | Sequence[str] = "cpu",
     ) -> None:
         self.n_clusters = n_clusters
         self.init = init
@@ -136,3 +141,4 @@ class KMeans(CenterModel):
         self.scratch_dir = scratch_dir
         self.checkpoint = checkpoint
         self.scheduler = scheduler
+        self.device = device

@@ -1,6 +1,7 @@
 """The mini-batch estimator."""
 
 import os
+from collections.abc import Sequence
 from functools import partial
 from typing import Any, Self
 
@@ -20,7 +21,7 @@ class MiniBatchKMeans(CenterModel):
 
     Parameters
     ----------
-    n_clusters, verbose, random_state, metric, n_threads
+    n_clusters, verbose, random_state, metric, n_threads, device
     memory_limit, scratch_dir, checkpoint, scheduler
     max_cluster_size, balance, max_rows_per_cluster
         As for `KMeans`. `partial_fit` takes none of the last three.
@@ -116,6 +117,7 @@ class MiniBatchKMeans(CenterModel):
         scratch_dir: str | os.PathLike[str] | None = None,
         checkpoint: str | os.PathLike[str] | None = None,
         scheduler: Any = None,
+        device: str | Sequence[str] = "cpu",
     ) -> None:
         self.n_clusters = n_clusters
         self.init = init
@@ -143,6 +145,7 @@ class MiniBatchKMeans(CenterModel):
         self.scratch_dir = scratch_dir
         self.checkpoint = checkpoint
         self.scheduler = scheduler
+        self.device = device
 
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Take one step on all rows of `X`. A batch that is refused leaves the model as it was.
