@@ -101,7 +101,7 @@ class Search:
                 list_rows, n_cells, lower, upper, n_rows, n_groups, homes, this.group_drifts,
                 *listed, needed,
             )  # fmt: skip
-            in_play = listed  # type: ignore[assignment]
+            in_play = listed
             n_scored = needed.sum() * GROUP_SIZE - needed[:, -1].sum() * (-n_centers % GROUP_SIZE)
         # With one product a tile, two small programs on a multiprocessor let the tensor cores work
         # for one while the other finishes its scores. A long product needs a tall tile instead.
