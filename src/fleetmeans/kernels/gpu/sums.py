@@ -47,7 +47,8 @@ def sum_runs(
         if weights is not None:
             weight = tl.load(weights + rows, live, other=0.0)
             live &= weight > 0
-        point = read(values, row_stride, column_stride, rows, columns, live[:, None] & inside)
+        # Spare lanes add row 0 with no weight: Triton 3.6 fails to compile a mask by `live` here.
+        point = read(values, row_stride, column_stride, rows, columns, inside)
         if norms is not None:
             norm = tl.load(norms + rows, live, other=1.0)
             point = point / tl.where(norm == 0, 1.0, norm)[:, None]
