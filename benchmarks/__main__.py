@@ -2,18 +2,17 @@
 
 import argparse
 import json
-import os
 import subprocess
 import sys
 from fnmatch import fnmatch
 
 from . import report
-from .case import FORCED_BLAS, US
+from .case import US, peer_environment
 from .suites import SUITES
 
 
 def run_case(case, quick):
-    environment = {k: v for k, v in os.environ.items() if k not in FORCED_BLAS} | case.environment
+    environment = peer_environment() | case.environment
     # The quick mode runs only the first peer, which each case lists as its usual fastest.
     names = list(case.contenders)[: 2 if quick else None]
     assert names[0] == US

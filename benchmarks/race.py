@@ -15,7 +15,7 @@ from multiprocessing import get_context
 from matplotlib.figure import Figure
 
 from . import report
-from .case import FORCED_BLAS, US
+from .case import US, peer_environment
 from .codebooks import SETS, held_out_inertia, lloyds_objective, split
 from .dense import faiss_centers, library, superkmeans_centers
 
@@ -113,8 +113,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--write", action="store_true", help="put the table and plot in the docs")
     arguments = parser.parse_args()
-    for name in FORCED_BLAS:
-        os.environ.pop(name, None)
+    environment = peer_environment()
+    os.environ.clear()
+    os.environ.update(environment)
     figure = Figure((10, 7), layout="constrained")
     panels = figure.subplots(2, 2).ravel()
     lines = ["| Work | fleetmeans | Fastest peer | Ratio | Other peers |", "|---" * 5 + "|"]

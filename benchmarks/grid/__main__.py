@@ -2,13 +2,12 @@
 
 import argparse
 import json
-import os
 import statistics
 import subprocess
 import sys
 
 from .. import datasets, report
-from ..case import FORCED_BLAS, US
+from ..case import US, peer_environment
 from .cells import cells
 from .jobs import contenders_for
 
@@ -16,7 +15,7 @@ _KEPT = datasets.CACHE / "grid-peers.json"
 
 
 def timed(name, chosen):
-    environment = {key: value for key, value in os.environ.items() if key not in FORCED_BLAS}
+    environment = peer_environment()
     done = subprocess.run(
         [sys.executable, "-m", "benchmarks.grid.jobs", name],
         input=json.dumps(chosen), env=environment, stdout=subprocess.PIPE, text=True, check=True,

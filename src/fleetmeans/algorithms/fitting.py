@@ -8,12 +8,16 @@ from typing import Any
 import numpy as np
 
 from ..data.checks import as_matrix
+from ..data.factory import on_device
+from ..data.gpu.array import as_device_rows, on_host
+from ..data.gpu.names import device_of
 from ..data.memory import Budget
 from ..data.parts.blocks import Batch, widened
 from ..data.parts.labelling import Labelling
+from ..data.parts.local import in_memory
 from ..data.parts.parts import Parts
 from ..data.parts.spool import Spool, parts_of_array
-from ..data.preparing.learning import Recipe, prepared, prepared_array
+from ..data.preparing.learning import AS_THEY_ARE, Recipe, prepared, prepared_array
 from ..data.preparing.preparation import Preparation
 from ..data.reading.reader import Reader, Tell
 from ..data.weights import as_weights, check_some_weight
@@ -45,9 +49,13 @@ def budget_for(settings: Settings) -> Budget:
 
 
 def parts_of(X: Any, sample_weight: Any, settings: Settings) -> Parts:
-    """An array or a sparse matrix, ready for `fit_parts`."""
-    values = as_matrix(X)
+    """An array, a sparse matrix or a tensor, ready for `fit_parts`."""
+    device = settings.device
+    on_gpu = as_device_rows(X, device)
+    values = as_matrix(X) if on_gpu is None else on_gpu
     batch = Batch(values, as_weights(sample_weight, values.shape[0]))
+    if device != "cpu":  # What is kept for each row will not be in the host's memory.
+        return in_memory(batch, Workers(settings.n_threads), budget_for(settings))
     return parts_of_array(batch, budget_for(settings), Workers(settings.n_threads))
 
 
@@ -61,6 +69,7 @@ def fit_parts(
     if settings.checkpoint is not None:
         checkpoint = FileCheckpoint(parts, settings)
         settings = dataclasses.replace(settings, random_state=checkpoint.seed)
+    parts = on_device(parts, settings.device)
     if settings.max_rows_per_cluster is None:
         result = _train(parts, settings, progress, checkpoint)
     else:
@@ -96,6 +105,7 @@ def fit_array(
     fit: Any = fit_parts,
 ) -> Clustering:
     """Prepare and fit rows in memory, whose columns may have names."""
+    X = X if recipe_of(settings) == AS_THEY_ARE else on_host(X)
     raw = parts_of(X, sample_weight, settings)
     parts, preparation = prepared_array(raw, recipe_of(settings), names, tell)
     result = fit(parts, among_prepared(settings, preparation), progress)
@@ -143,6 +153,7 @@ def _train_on_sample(
     if sample is None:
         return _train(parts, settings, progress, checkpoint)
     chosen = Spool(parts.budget).extend(_taken(parts, sample[0])).parts(sample[1], parts.workers)
+    chosen = on_device(chosen, device_of(parts.workers))
     result = _train(
         chosen, dataclasses.replace(settings, random_state=random), progress, checkpoint
     )

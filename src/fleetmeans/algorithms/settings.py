@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, ClassVar
@@ -63,6 +63,15 @@ def _listed(names: tuple[str, ...]) -> str:
     return ", ".join(map(repr, names))
 
 
+def _is_gpu(value: Any) -> bool:
+    return isinstance(value, str) and bool(re.fullmatch(r"cuda(:[0-9]+)?", value))
+
+
+def _are_gpus(value: Any) -> bool:
+    is_list = isinstance(value, (list, tuple)) and all(map(_is_gpu, value))
+    return is_list and 0 < len(value) == len(set(value))
+
+
 _NONE = _instance(type(None))
 _POSITIVE = (_whole(1), "an integer of at least 1")
 _OPTIONAL_COUNT = (_either(_NONE, _whole(1)), "None or an integer of at least 1")
@@ -113,6 +122,10 @@ _LIMITS: dict[str, tuple[Callable[[Any], bool], str]] = {
         "None, 'mean', 'median' or a finite number",
     ),
     "n_threads": _OPTIONAL_COUNT,
+    "device": (
+        _either(_one_of("cpu"), _is_gpu, _are_gpus),
+        "'cpu', 'cuda', a GPU such as 'cuda:1', or a list of different GPUs",
+    ),
     "n_local_trials": _OPTIONAL_COUNT,
     "scratch_dir": _OPTIONAL_PATH,
     "checkpoint": _OPTIONAL_PATH,
@@ -183,6 +196,7 @@ class Settings:
     scratch_dir: str | os.PathLike[str] | None = None
     checkpoint: str | os.PathLike[str] | None = None
     scheduler: Any = None
+    device: str | Sequence[str] = "cpu"
     scale: str | None = None
     fill: str | float | None = None
 
@@ -198,7 +212,7 @@ class Settings:
     def storable(self) -> dict[str, Any]:
         """The parameters that a file can hold, which leaves out code, generators and places."""
         stored = dict(vars(self))
-        for name in ("scratch_dir", "checkpoint", "scheduler"):
+        for name in ("scratch_dir", "checkpoint", "scheduler", "device"):
             del stored[name]
         for name in ("scale", "fill"):  # A release that lacks them can read a model that does.
             if stored[name] is None:

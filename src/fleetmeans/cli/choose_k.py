@@ -35,6 +35,7 @@ def choose_k(
     as_json: Json = False,
 ) -> None:
     """Score each number of clusters and recommend one. `fit -k auto` also saves its model."""
+    machine.refuse_gpus()
     began, listed = time.perf_counter(), parsed_ks(ks)
     with naming_flags():
         settings = ExactSettings(

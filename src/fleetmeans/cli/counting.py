@@ -55,6 +55,7 @@ class Count:
             "--method": isinstance(settings, RobustSettings),
             "--init with a file": has_centers,
             "--checkpoint": settings.checkpoint,
+            "--device": settings.device != "cpu",
         }
         for flag in filter(clashes.get, clashes):
             raise typer.BadParameter(f"auto cannot go with {flag}.", param_hint="-k")

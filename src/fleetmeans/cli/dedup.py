@@ -44,6 +44,7 @@ def dedup(
     with naming_flags():
         options = Options(threshold, keep_by, keep, int(probes) if probes.isdecimal() else probes)
     machine.refuse_cluster("dedup")
+    machine.refuse_gpus()
     if output and not is_table(output):
         raise typer.BadParameter("it must end in .parquet, .csv or .tsv.", param_hint="--output")
     check_outputs(given(output), map(Path, dataset.paths or ()))

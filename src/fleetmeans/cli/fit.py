@@ -2,27 +2,24 @@
 
 import dataclasses
 import time
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
 import typer
 
-from ..algorithms.result import Clustering
 from ..io.atomic import Writer, check_outputs, write_files
-from ..io.labels import Assigned, centers_writer, is_table, labels_writer, table_writer
+from ..io.labels import centers_writer, is_table, labels_writer, table_writer
 from .bar import progress_bar
-from .common import Json, Labels, Top, check_top, given, report, warn
-from .counting import Count, HowMany
-from .farthest import FarthestList, Listing
+from .common import Json, Labels, Top, check_top, given, warn
+from .counting import HowMany
+from .farthest import Listing
 from .inputs import Input, Machine, files_of
 from .many import fit_each, many_problems
-from .methods import robust_course
 from .outputs import Tables, WrittenTables
+from .results import assigned, profile_of
+from .summary import summarise
 from .training import Training
-
-_LABELS_AT_ONCE = 1 << 20
 
 
 def fit(
@@ -96,7 +93,7 @@ def fit(
             preparation = result.preparation
             metric = preparation.metric(settings.metric) if preparation else settings.metric
             fitted = Fitted(result.centers, metric, reader.columns, preparation)
-            farthest.watch(_assigned(parts, result, metric, 1, True))
+            farthest.watch(assigned(parts, result, metric, 1, True, settings.device))
             if model:
                 estimator = "MiniBatchKMeans" if training.minibatch else "KMeans"
                 estimator = getattr(settings, "estimator", estimator)
@@ -108,12 +105,12 @@ def fit(
                 dense = as_dense(fitted.in_user_units(result.centers))
                 writers[centers] = centers_writer(centers, dense, fitted.names)
             if labels:
-                runs = _assigned(parts, result, metric, top, labels_table)
+                runs = assigned(parts, result, metric, top, labels_table, settings.device)
                 writers[labels] = labels_writer(labels, runs, "distance", warn)
             if tables.output:
                 writers[tables.output] = appender.writer(lambda: result.labels)
             if tables.profile:
-                table = _profile(parts, result, fitted)
+                table = profile_of(parts, result, fitted)
                 writers[tables.profile] = table_writer(tables.profile, [table], warn)
             if page:
                 from ..analysis.reporting.inputs import page_writer, report_of_fit
@@ -122,7 +119,7 @@ def fit(
             write_files(writers)
     remove_checkpoint(settings)
     files = {"model": model, "labels": labels, "centers": centers, "report": page, **tables.paths}
-    _report(parts.shape, result, time.perf_counter() - began, files, as_json, count, farthest)
+    summarise(parts.shape, result, time.perf_counter() - began, files, as_json, count, farthest)
 
 
 def _check_flags(
@@ -139,73 +136,3 @@ def _check_flags(
     if settings.checkpoint and settings.checkpoint.exists() and not resume:
         rule = f"{settings.checkpoint} exists. Add --resume to go on from it, or remove it."
         raise typer.BadParameter(rule, param_hint="--checkpoint")
-
-
-def _assigned(
-    parts: Any, result: Clustering, metric: str, top: int, as_table: bool
-) -> Iterator[Assigned]:
-    from ..data.queries import Query
-    from ..data.store import pieces_of
-
-    if top == 1 and not as_table:
-        for labels in pieces_of(result.labels, _LABELS_AT_ONCE):
-            yield Assigned(None, labels[:, None], labels[:, None])
-        return
-    first = 0
-    for batch, (labels, squares) in Query(result.centers, metric, top=top).of_parts(parts):
-        own, first = slice(first, first + len(labels)), first + len(labels)
-        if result.squares is not None:
-            labels, squares = result.labels[own, None], result.squares[own, None]
-        yield Assigned(batch.ids, labels, np.sqrt(squares))
-
-
-def _profile(parts: Any, result: Clustering, fitted: Any) -> Any:
-    from ..data.profiles import profile_of_parts
-    from ..data.queries import Query
-
-    balanced = None if result.squares is None else (result.labels, result.squares)
-    return profile_of_parts(parts, Query(fitted.centers, fitted.metric), balanced).table(fitted)
-
-
-def _report(
-    shape: tuple[int, int],
-    result: Clustering,
-    seconds: float,
-    outputs: dict[str, Path | None],
-    as_json: bool,
-    count: Count,
-    farthest: FarthestList,
-) -> None:
-    n_clusters, details = result.centers.shape[0], result.details
-    if "n_steps_" in details:
-        shown = {name: details[f"{name}_"] for name in ("schedule", "batch_size", "n_steps")}
-        course = f"{shown['n_steps']:,} steps of {shown['batch_size']:,} rows"
-    elif "n_remote_" in details:
-        shown, course = robust_course(result.n_iter, result.converged, details)
-    else:
-        shown = {name: details[f"{name}_"] for name in ("algorithm", "skipped_share", "bytes_read")}
-        course = (
-            f"{result.n_iter} iterations{'' if result.converged else ', not yet converged'}; "
-            f"{shown['skipped_share']:.0%} of distances skipped"
-        )
-    summary = {
-        "n_rows": shape[0],
-        "n_columns": shape[1],
-        "n_clusters": n_clusters,
-        "inertia": result.inertia,
-        "n_iter": result.n_iter,
-        "converged": result.converged,
-        "imbalance": result.attributes().get("imbalance_"),
-        **shown,
-        "seconds": seconds,
-        **outputs,
-    }
-    inertia = "Estimated inertia" if result.labels is None else "Inertia"
-    sentence = (
-        f"Clustered {shape[0]:,} rows of {shape[1]:,} columns into {n_clusters:,} clusters "
-        f"in {seconds:.2f} s.\n{inertia} {result.inertia:.8g} after {course}."
-    )
-    if not any(outputs.values()):
-        sentence += "\nNothing was saved: add --model or --labels to keep the result."
-    summary |= count.summary | farthest.summary
-    report(summary, count.sentence + sentence + farthest.sentence, as_json)

@@ -32,6 +32,8 @@ def robust_settings(options: dict[str, Any]) -> Any:
         rule = f"it must be kmeans, kmedians or kmedoids, not {method!r}."
         raise typer.BadParameter(rule, param_hint="--method")
     kind, given = _METHODS.get(method), {n: v for n, v in options.items() if v is not None}
+    if given["device"] == "cpu":
+        del given["device"]
     others = {"max_outliers", "sample_size"}
     if kind:
         kinds = ExactSettings, MiniBatchSettings

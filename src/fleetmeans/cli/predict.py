@@ -62,7 +62,7 @@ def predict(
     reader = fitted.reader(dataset, machine.budget(), machine.n_threads, warn, wants_ids)
     check_outputs(outputs, files_of(reader))
     appender, kept = tables.appender(reader), growing(reader.budget)
-    query = Query(fitted.centers, fitted.metric, kind, top, reader.states_width)
+    query = Query(fitted.centers, fitted.metric, kind, top, reader.states_width, machine.device)
     n_rows, total, profiles = 0, 0.0, list[Profile]()
 
     def runs(answers: Iterator[Any]) -> Iterator[Assigned]:

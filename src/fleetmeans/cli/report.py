@@ -23,6 +23,7 @@ def report(
     """Describe how a model clusters these rows, in one HTML page. Rows are streamed."""
     began = time.perf_counter()
     machine.refuse_cluster("report")
+    machine.refuse_gpus()
     check_outputs([output], [model, *map(Path, dataset.paths or ())])
     saved = read_model(model)
 

@@ -7,6 +7,11 @@ from ..kernels.sampling import draw_rows, sum_blocks
 from .workers import Workers
 
 
+def largest_pool_for(width: int) -> int:
+    """Of dense rows anywhere, so that all draw the same seeds. A screen keeps a bit for each."""
+    return 256 if width >= 32 else 64
+
+
 class SeedSquares:
     """What dense and sparse `SeedDistances` share. Empty `chances` are all 1."""
 

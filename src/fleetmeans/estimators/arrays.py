@@ -7,11 +7,12 @@ from scipy import sparse
 from sklearn.utils.validation import check_array
 
 from ..data.checks import as_matrix
+from ..data.gpu.array import as_device_rows
 from ..data.reading.dataset import library_of
 from ..kernels.dtypes import KINDS
 
 
-def as_array(X: Any, estimator: Any = None) -> Any:
+def as_array(X: Any, estimator: Any = None, device: Any = "cpu") -> Any:
     """A data frame or nested lists as an array of their own dtype. Values are checked later."""
     # scikit-learn looks at each column of a frame in turn, which takes longer than a small fit.
     is_frame = library_of(X) == "pandas" and X.ndim == 2
@@ -19,6 +20,8 @@ def as_array(X: Any, estimator: Any = None) -> Any:
     plain = X.to_numpy() if is_plain else X
     if type(plain) is np.ndarray and plain.ndim == 2 and plain.size and plain.dtype in KINDS:
         return plain
+    if (on_gpu := as_device_rows(X, getattr(estimator, "device", device))) is not None:
+        return on_gpu
     try:
         is_ours = isinstance(X, np.ma.MaskedArray) or sparse.issparse(X)
         checked = (

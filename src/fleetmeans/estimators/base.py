@@ -26,6 +26,7 @@ from ..algorithms.result import Clustering
 from ..algorithms.settings import Settings, check_parameters
 from ..data.centers import Centers
 from ..data.checks import as_centers, check_width, is_sparse
+from ..data.gpu.array import on_host
 from ..data.interface import Finder
 from ..data.offsets import greatest_products
 from ..data.parts.blocks import Batch, joined
@@ -56,6 +57,7 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         "vector_column_",
     )
 
+    device: Any = "cpu"  # also of a model that was pickled without one
     metric: str
     n_threads: int | None
     verbose: int
@@ -155,7 +157,9 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
 
         def ask(finder: Finder, rows: Any) -> tuple[np.ndarray, np.ndarray]:
             if by == "inner_product":
-                return greatest_products(rows, self._centers.current(), int(top), self.n_threads)
+                return greatest_products(
+                    on_host(rows), self._centers.current(), int(top), self.n_threads
+                )
             return finder.nearest(rows, int(top), self.n_threads)
 
         return self._answer(X, ask)
@@ -306,13 +310,15 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
     ) -> tuple[Query, Reader]:
         check_is_fitted(self)
         budget, fitted = budget_for(self._settings()), self._fitted()
-        query = Query(fitted.centers, fitted.metric, kind, top)
+        query = Query(fitted.centers, fitted.metric, kind, top, device=self.device)
         return query, fitted.reader(dataset, budget, self.n_threads, tell, wants_ids)
 
     def _prepared_runs(self, X: Any, preparation: Preparation) -> Iterator[Any]:
         check_parameters(n_threads=self.n_threads)
         if not preparation.columns.coded.names:
-            return prepared_runs(self._like_training_rows(X), preparation, Workers(self.n_threads))
+            return prepared_runs(
+                on_host(self._like_training_rows(X)), preparation, Workers(self.n_threads)
+            )
         if preparation.vocabulary and getattr(X, "ndim", 2) == 1:
             return self._prepared_runs(documents(X), preparation)
         pieces: Any = self._streamed(as_dataset(X) or Dataset(X), "labels")[1].pieces()
@@ -320,7 +326,9 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
 
     def _finder(self, rows: Any) -> Finder:
         metric = self.preparation_.metric(self.metric) if self.preparation_ else self.metric
-        finder = self._centers.finder(metric, type(rows) is not np.ndarray)
+        if self.device != "cpu":
+            check_parameters(device=self.device)
+        finder = self._centers.finder(metric, is_sparse(rows), self.device)
         check_width(rows, finder.width)
         return finder
 

@@ -1,6 +1,7 @@
 """The exact estimator."""
 
 import os
+from collections.abc import Sequence
 from typing import Any
 
 from ..algorithms.settings import ExactSettings
@@ -52,6 +53,9 @@ class KMeans(CenterModel):
         Save progress to this file, go on from it if it exists, and remove it at the end.
     scheduler : str, distributed.Client or None, default=None
         The Dask cluster whose workers read the files. A Dask collection uses the current client.
+    device : str or list of str, default="cpu"
+        "cuda", or a GPU such as "cuda:1", fits and predicts dense rows there. Each GPU of a list
+        takes a shard. `X` may then be a tensor. A saved model does not keep its device.
     max_cluster_size : int or None, default=None
         No cluster gets more rows than this in `labels_`. `predict` still gives the nearest centre.
     balance : float, default=0.0
@@ -129,6 +133,7 @@ class KMeans(CenterModel):
         scheduler: Any = None,
         scale: str | None = None,
         fill: str | float | None = None,
+        device: str | Sequence[str] = "cpu",
     ) -> None:
         self.n_clusters = n_clusters
         self.init = init
@@ -150,3 +155,4 @@ class KMeans(CenterModel):
         self.scheduler = scheduler
         self.scale = scale
         self.fill = fill
+        self.device = device

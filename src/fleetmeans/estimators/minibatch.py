@@ -1,6 +1,7 @@
 """The mini-batch estimator."""
 
 import os
+from collections.abc import Sequence
 from functools import partial
 from typing import Any, Self
 
@@ -22,7 +23,7 @@ class MiniBatchKMeans(CenterModel):
 
     Parameters
     ----------
-    n_clusters, verbose, random_state, metric, n_threads
+    n_clusters, verbose, random_state, metric, n_threads, device
     memory_limit, scratch_dir, checkpoint, scheduler
     max_cluster_size, balance, max_rows_per_cluster
         As for `KMeans`. `partial_fit` takes none of the last three.
@@ -122,6 +123,7 @@ class MiniBatchKMeans(CenterModel):
         scheduler: Any = None,
         scale: str | None = None,
         fill: str | float | None = None,
+        device: str | Sequence[str] = "cpu",
     ) -> None:
         self.n_clusters = n_clusters
         self.init = init
@@ -151,6 +153,7 @@ class MiniBatchKMeans(CenterModel):
         self.scheduler = scheduler
         self.scale = scale
         self.fill = fill
+        self.device = device
 
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Take one step on all rows of `X`. A batch that is refused leaves the model as it was.

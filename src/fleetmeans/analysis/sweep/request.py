@@ -26,6 +26,8 @@ def checked_request(settings: ExactSettings, ks: Any, sample_size: Any) -> list[
         raise InvalidParameterError("sample_size", rule)
     if settings.has_fixed_start:
         raise InvalidParameterError("init", "cannot be centres while k is being chosen.")
+    if settings.device != "cpu":
+        raise InvalidParameterError("device", "must be 'cpu' while k is being chosen.")
     for name in _ONE_K_ONLY:
         if getattr(settings, name):
             raise InvalidParameterError(name, "cannot be set while k is being chosen.")

@@ -4,7 +4,7 @@ import numpy as np
 
 from ...kernels.arrays import aligned, ceil_div
 from ...kernels.dense.few_seeds import TRIAL_ROWS, add_best_trial
-from ..seeds import SeedSquares
+from ..seeds import SeedSquares, largest_pool_for
 from .encoded import Matrix, take
 
 
@@ -14,10 +14,9 @@ def are_few(matrix: Matrix, n_trials: int) -> bool:
 
 
 class FewSeedDistances(SeedSquares):
-    n_first_trials, largest_pool = 1, 256
-
     def __init__(self, matrix: Matrix, weights: np.ndarray, n_trials: int) -> None:
         super().__init__(0, weights, matrix.workers)
+        self.n_first_trials, self.largest_pool = 1, largest_pool_for(matrix.width)
         n_rows, padded = matrix.n_rows, ceil_div(matrix.n_rows, TRIAL_ROWS) * TRIAL_ROWS
         self.n_trials, self._columns = n_trials, aligned((matrix.width, padded), np.float64)
         self._columns[:, :n_rows] = take(matrix.source, np.arange(n_rows)).T

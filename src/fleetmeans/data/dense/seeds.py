@@ -18,7 +18,7 @@ from ...kernels.dense.seeding import (
     screen_trials,
 )
 from ...kernels.dense.tile import LANES, LIST_PADDING
-from ..seeds import SeedSquares
+from ..seeds import SeedSquares, largest_pool_for
 from ..workers import PerWorker
 from .encoded import Matrix, take
 from .panels import PackedCenters
@@ -32,7 +32,7 @@ class DenseSeedDistances(SeedSquares):
     def __init__(self, matrix: Matrix, weights: np.ndarray, n_trials: int) -> None:
         super().__init__(matrix.n_rows, weights, matrix.workers)
         self.n_trials, self.n_first_trials = n_trials, 1
-        self.largest_pool = 256 if matrix.width >= 32 else 64  # A screen keeps a bit for each.
+        self.largest_pool = largest_pool_for(matrix.width)
         self._matrix, self._weights = matrix, weights
         self._n_blocks = ceil_div(matrix.n_rows, BLOCK)
         matrix.store_encoded(4)  # Any wider floats, and seeding would pass the promised memory.

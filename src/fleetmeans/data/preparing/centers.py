@@ -41,8 +41,8 @@ class ScaledCenters(Centers):
     def lend(self) -> Any:
         return self._shown.lend()
 
-    def finder(self, metric: str, sparse_rows: bool) -> Finder:
-        return self._followed().finder(metric, sparse_rows)
+    def finder(self, metric: str, sparse_rows: bool, device: Any = "cpu") -> Finder:
+        return self._followed().finder(metric, sparse_rows, device)
 
 
 def centers_for(scaled: Any, preparation: Preparation | None) -> Centers:
