@@ -109,7 +109,7 @@ def _on_cluster(X):
     from distributed import Client, LocalCluster, wait
 
     cluster = LocalCluster(
-        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
     )
     client = Client(cluster)
     wait(rows := da.from_array(X, (-(-len(X) // 4), -1)).persist())

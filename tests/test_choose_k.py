@@ -180,7 +180,12 @@ def test_threads_and_streaming_change_nothing(tmp_path):
 
 
 def test_on_a_dask_cluster():
-    options = {"n_workers": 1, "processes": False, "protocol": "tcp://", "dashboard_address": None}
+    options = {
+        "n_workers": 1,
+        "processes": False,
+        "protocol": "tcp://",
+        "dashboard_address": "127.0.0.1:0",
+    }
     with LocalCluster(host="127.0.0.1", **options) as workers, Client(workers):
         rows = da.from_array(X, ((350, 0, 250), 6))
         model = choose_k(rows, [4], random_state=0).model

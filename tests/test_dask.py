@@ -24,7 +24,7 @@ CHUNKS = (1000, 0, 2000, 500, 2500)
 
 @pytest.fixture(scope="module")
 def client():
-    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
+    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": "127.0.0.1:0"}
     with LocalCluster(host="127.0.0.1", **options) as workers, Client(workers) as client:
         yield client
 

@@ -304,7 +304,7 @@ def test_ids_of_every_kind_keep_their_text(command):
             "".join(f'{{"key": {key}, "v": [1, 2]}}\n' for key in keys)
         )
     assert ids_written("a.jsonl") == ["1.10", "2.0"]
-    assert "ids in b2.jsonl are string, but in b.jsonl they are int64" in ids_written("b*.jsonl")
+    assert "ids in b.jsonl are int64, but in b2.jsonl they are string" in ids_written("b*.jsonl")
     for kind, cell, text in (
         (pa.binary(16), b"\xff" * 16, "ffffffff-ffff-ffff-ffff-ffffffffffff"),
         (pa.binary(), b"\xff\1", "ff01"),

@@ -20,7 +20,7 @@ FRAME = pd.DataFrame(X, columns=list("abc")).assign(
 
 @pytest.fixture(scope="module")
 def client():
-    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
+    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": "127.0.0.1:0"}
     with LocalCluster(host="127.0.0.1", **options) as workers, Client(workers) as client:
         yield client
 

@@ -94,7 +94,9 @@ def _faiss_job(cell, X, first, weights):
 def _client():
     from distributed import Client
 
-    return Client(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
+    return Client(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
+    )
 
 
 def _dask_job(name, cell, X, first):

@@ -69,7 +69,7 @@ def test_mini_batches_from_two_shards(two_gpus):
 
 def test_files_in_parts(tmp_path, uploads):
     np.save(tmp_path / "x.npy", X)
-    fit_both(X, 4, given=tmp_path / "x.npy", memory_limit=150_000, max_iter=1)
+    fit_both(X, 4, given=tmp_path / "x.npy", memory_limit=90_000, max_iter=1)
     assert len(uploads) > 1 and sum(size for _, size in uploads) == 600
 
 
@@ -78,7 +78,7 @@ def test_a_checkpointed_fit(tmp_path):
 
 
 def test_dask_workers(uploads):
-    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
+    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": "127.0.0.1:0"}
     options |= {"protocol": "tcp", "host": "127.0.0.1", "processes": False}
     with LocalCluster(**options) as workers, Client(workers):
         rows = da.from_array(X, (300, -1))

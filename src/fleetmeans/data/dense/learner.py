@@ -59,15 +59,8 @@ class DenseLearner:
         size = batches.shape[1]
         self._find_offsets(values, batches.ravel())
         if self.steps_at_once(size) == 1:
-            weights = weights.reshape(batches.shape)
-            lessons = [
-                self._learn_filtered(values, *pair) for pair in zip(batches, weights, strict=True)
-            ]
-            return (
-                lessons[0]
-                if len(lessons) == 1
-                else Lesson(*map(np.concatenate, zip(*lessons, strict=True)))
-            )
+            (rows,) = batches
+            return self._learn_filtered(values, rows, weights)
         rows = batches.ravel()
         lesson = Lesson(np.zeros(len(rows), np.int32), np.ones(len(rows)), np.ones(len(rows)))
         if self._spherical:
