@@ -234,7 +234,7 @@ def test_the_commands(command, monkeypatch):
     np.save("noise.npy", sample("noise", 300, 3))
     assert UNCLEAR in command("fit noise.npy -k auto --ks 2-5 --seed 0").err
     monkeypatch.setitem(sys.modules, "matplotlib", None)
-    assert "fleetmeans[plot]" in command("choose-k X.csv --plot P.png").err
+    assert "pip install matplotlib" in command("choose-k X.csv --plot P.png").err
 
 
 @pytest.mark.parametrize(

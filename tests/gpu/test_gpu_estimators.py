@@ -157,4 +157,4 @@ def test_the_command_line_and_a_machine_with_no_gpu(command, two_gpus):
     done = subprocess.run(
         [sys.executable, "-c", _WITHOUT], env=bare, capture_output=True, text=True
     )
-    assert "fleetmeans[gpu]" in done.stdout and "'cuda' is absent" in done.stdout, done.stderr
+    assert "the extra `gpu`" in done.stdout and "'cuda' is absent" in done.stdout, done.stderr

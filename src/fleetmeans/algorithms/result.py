@@ -1,5 +1,6 @@
 """What a fit returns."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -40,6 +41,16 @@ class Clustering:
             shares = self.sizes / self.sizes.sum()
             attributes["imbalance_"] = len(shares) * float(np.square(shares).sum())
         return attributes | self.details
+
+    def as_assigned(self, answers: Iterable[tuple[Any, Any]]) -> Iterator[tuple[Any, Any]]:
+        """Batches with their nearest centres, or with their own where the fit was balanced."""
+        first = 0
+        for batch, answer in answers:
+            own = slice(first, first + len(answer[0]))
+            if self.squares is not None:
+                answer = self.labels[own, None], self.squares[own, None]
+            yield batch, answer
+            first = own.stop
 
     def unused_centers_warning(self) -> str | None:
         if self.sizes is None or self.sizes.all():

@@ -21,12 +21,8 @@ def assigned(
         for labels in pieces_of(result.labels, _LABELS_AT_ONCE):
             yield Assigned(None, labels[:, None], labels[:, None])
         return
-    first = 0
     query = Query(result.centers, metric, top=top, device=device)
-    for batch, (labels, squares) in query.of_parts(parts):
-        own, first = slice(first, first + len(labels)), first + len(labels)
-        if result.squares is not None:
-            labels, squares = result.labels[own, None], result.squares[own, None]
+    for batch, (labels, squares) in result.as_assigned(query.of_parts(parts)):
         yield Assigned(batch.ids, labels, np.sqrt(squares))
 
 

@@ -87,17 +87,9 @@ def report_of_reader(
 
 
 def report_of_fit(fitted: Fitted, result: Clustering, parts: Parts, reader: Reader) -> str:
-    """A balanced fit is shown with its own labels, which need not be the nearest centres."""
-
-    def answers() -> Iterator[tuple[Batch, Answer]]:
-        query, first = Query(fitted.centers, fitted.metric), 0
-        for batch, answer in parts.each(partial(_with_answer, query), Needs()):
-            own, first = slice(first, first + batch.n_rows), first + batch.n_rows
-            if result.squares is not None:
-                answer = result.labels[own, None], result.squares[own, None]
-            yield batch, answer
-
-    return _report(fitted, result.attributes(), answers(), reader)
+    query = Query(fitted.centers, fitted.metric)
+    answers = result.as_assigned(parts.each(partial(_with_answer, query), Needs()))
+    return _report(fitted, result.attributes(), answers, reader)
 
 
 def _with_answer(query: Query, part: Part) -> tuple[Batch, Answer]:

@@ -27,7 +27,7 @@ def check_plot(path: Path | None) -> None:
     try:
         import matplotlib  # noqa: F401
     except ImportError as error:
-        raise ImportError("A plot needs Matplotlib: pip install 'fleetmeans[plot]'") from error
+        raise ImportError("A plot needs Matplotlib: pip install matplotlib") from error
 
 
 def figure_of(choice: Any) -> Any:

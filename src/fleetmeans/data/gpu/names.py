@@ -42,7 +42,7 @@ def check_installed() -> None:
         import torch  # noqa: F401
         import triton  # noqa: F401
     except ImportError as error:
-        advice = "pip install 'fleetmeans[gpu]', or use device='cpu'"
+        advice = "install the extra `gpu`, or use device='cpu'"
         raise ValueError(f"A GPU needs PyTorch and Triton: {advice}. ({error})") from error
 
 
