@@ -40,6 +40,7 @@ PROBLEMS = [
     Problem("clustered", 1_000_000, 96, 16_384),
     Problem("clustered", 10_000_000, 128, 1000),
     Problem("clustered", 1_000_000, 768, 4096),
+    Problem("islands", 1_000_000, 96, 1024),
     Problem("noise", 10_000_000, 128, 1000),
 ]
 TINY = [Problem("clustered", 300, 16, 6)]
@@ -51,6 +52,9 @@ def rows_of(problem, gpu):
     rows = torch.randn(problem.n_rows, problem.width, **options)
     if problem.kind == "clustered":
         middles = torch.randn(max(problem.k // 2, 2), problem.width, **options)
+        rows += middles[torch.randint(len(middles), (len(rows),), **options)]
+    if problem.kind == "islands":  # Far apart, so that codes cannot tell an island's centres apart.
+        middles = 6 * torch.randn(16, problem.width, **options)
         rows += middles[torch.randint(len(middles), (len(rows),), **options)]
     return rows.half()
 

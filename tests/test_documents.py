@@ -1,6 +1,7 @@
 """Clustering raw text."""
 
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,7 @@ import pytest
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 import fleetmeans
-from fleetmeans import Dataset, KMeans, MiniBatchKMeans, documents
+from fleetmeans import Dataset, KMeans, KMedians, KMedoids, MiniBatchKMeans, documents
 from fleetmeans.data.memory import Budget
 from fleetmeans.data.preparing.learning import prepared
 from fleetmeans.data.reading.reader import Reader
@@ -164,3 +165,23 @@ def test_empty_documents_keep_their_rows():
 def test_errors(call, message):
     with pytest.raises((ValueError, FileNotFoundError), match=message):
         call()
+
+
+@pytest.mark.parametrize("model", [KMedians(2), KMedoids(2, metric="manhattan")])
+def test_documents_refuse_manhattan_distance(model):
+    with pytest.raises(ValueError, match="Use KMeans or KMedoids"):
+        model.fit(documents(["cup final", "cup match", "bank rates", "bank loans"]))
+
+
+def test_an_empty_document_in_a_table_of_one_column_keeps_its_row(command):
+    Path("news.csv").write_text('text\ncup final\n""\n\nbank rates\ncup final\nbank rates\n')
+    command("fit news.csv --text-column text -k 2 --seed 0 --labels L.npy --output out.csv")
+    labels = np.load("L.npy")
+    assert len(labels) == 5 and labels[0] == labels[3] != labels[2] == labels[4]
+    assert Path("out.csv").read_text().splitlines()[2] == '"",0'
+
+
+def test_an_array_of_strings_has_a_profile():
+    texts = np.array(["cup final", "cup final", "bank rates", "bank rates"])
+    model = KMeans(2, random_state=0).fit(documents(texts))
+    assert model.profile(texts).equals(model.profile(documents(texts)))

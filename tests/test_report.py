@@ -243,3 +243,15 @@ def test_a_browser_shows_markup_as_text_and_loads_nothing(tmp_path):
         assert each["map"] > 50
     assert MARKUP in seen[1]["text"]
     assert all(text in seen[3]["text"] for text in ("<b>age</b>", "plan=<i>gold", MARKUP[:30]))
+
+
+@pytest.mark.parametrize("method", ["kmedians", "kmedoids"])
+def test_a_robust_fit_is_shown_with_its_own_inertia_and_runs(command, method):
+    np.save("X.npy", X := np.random.default_rng(0).normal(size=(200, 3)))
+    command(f"fit X.npy -k 5 --method {method} --n-init 3 --model m.npz --report fit.html")
+    command("report m.npz X.npy --output later.html")
+    model = fm.load("m.npz")
+    for page in (Path("fit.html").read_text(), Path("later.html").read_text(), fm.report(model, X)):
+        shown = float(re.search(r"Inertia ([\d.]+)", text_of(page))[1])
+        assert shown == pytest.approx(model.inertia_, rel=1e-4)
+        assert "It converged after" in page and "of 3 runs" in page

@@ -149,3 +149,18 @@ def test_recipes_at_the_command_line(command, page):
     assert [command(line).failed for line in lines] == [False, False]
     fitted, predicted = (Path(re.search(r"--output (\S+)", line)[1]) for line in lines)
     assert fitted.read_bytes() == predicted.read_bytes()
+
+
+def test_a_frames_ids_are_written_back_from_its_index(tmp_path):
+    frame = pd.DataFrame({"id": ["a", "b", "c"], "x": [0.0, 1.0, 9.0]})
+    model = KMeans(2, random_state=0).fit(indexed := frame.set_index("id"))
+    model.write_table(indexed, tmp_path / "out.csv")
+    written = pd.read_csv(tmp_path / "out.csv")
+    assert written["id"].tolist() == ["a", "b", "c"]
+    assert written["cluster"].tolist() == model.labels_.tolist()
+    assert model.farthest(frame, 3).ids[-1] == "c"
+
+
+def test_lines_of_separators_are_not_skipped_in_silence(command):
+    Path("t.csv").write_text("a,b\n1,1\n,\n2,2\n\n9,9\n,\n")
+    assert "get no label: 2, the first at line 3" in command("fit t.csv -k 2").err

@@ -12,8 +12,8 @@ KERNELS = {
     *("measure_norms", "encode", "follow_own", "list_rows", "score", "nominate", "settle"),
     *("measure_own", "measure_all", "sum_runs", "join_runs"),
 }
-# What a program may have on the smallest GPU of compute capability 8.0 or later.
-SHARED_MEMORY = 99 * 1024
+# What a program may have on the smallest GPU that runs each target's code: sm_86, and sm_90.
+SHARED_MEMORY = {80: 99 * 1024, 90: 227 * 1024}
 
 
 @pytest.fixture(scope="module")
@@ -34,7 +34,7 @@ def test_kernels_compile(compilers, capability, product):
     assert found["n_recompiled"] == 0, "Other numbers of rows and centres must not compile more."
     for kernel in found["kernels"]:
         instructions = kernel["instructions"]
-        assert kernel["n_bytes"] > 0 and kernel["shared"] <= SHARED_MEMORY, kernel
+        assert kernel["n_bytes"] > 0 and kernel["shared"] <= SHARED_MEMORY[capability], kernel
         if kernel["name"] in ("score", "nominate"):
             assert any(text.startswith(product) and "s8.s8" in text for text in instructions)
         # No fused float64 arithmetic, no TF32 and no floating-point atomics.

@@ -158,3 +158,43 @@ def test_the_command_line_and_a_machine_with_no_gpu(command, two_gpus):
         [sys.executable, "-c", _WITHOUT], env=bare, capture_output=True, text=True
     )
     assert "the extra `gpu`" in done.stdout and "'cuda' is absent" in done.stdout, done.stderr
+
+
+@pytest.mark.parametrize("n_clusters", [70, 1100])
+def test_rows_with_many_rivals(n_clusters):
+    """Codes cannot tell apart the centres of a far island. At 1,100, every centre is measured."""
+    random = np.random.default_rng(0)
+    centers, rows = random.normal(size=(n_clusters, 4)), random.normal(size=(5, 4))
+    centers[0] = -1e6
+    centers, rows = centers + 1e4, rows + 1e4
+    model = KMeans(n_clusters, init=centers, max_iter=1).fit(centers).set_params(device="cuda")
+    expected = squared_distances(rows, model.cluster_centers_).argmin(axis=1)
+    np.testing.assert_array_equal(model.predict(rows), expected)
+
+
+def test_a_start_and_weights_may_be_tensors():
+    rows = torch.tensor(X, device=gpu_named("cuda").place).bfloat16()
+    weights, plain = rows[:, 0].abs(), rows.float().cpu().numpy()
+    found = KMeans(3, init=rows[:3], max_iter=1, device="cuda").fit(rows, sample_weight=weights)
+    expected = KMeans(3, init=plain[:3], max_iter=1).fit(plain, sample_weight=abs(plain[:, 0]))
+    np.testing.assert_array_equal(found.labels_, expected.labels_)
+
+
+def test_partial_fit_goes_on_after_inference_mode():
+    with torch.inference_mode():
+        model = MiniBatchKMeans(3, init=X[:3], device="cuda").partial_fit(X)
+    assert model.partial_fit(X).n_steps_ == 2
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float32, torch.int16])
+def test_host_tensors_keep_their_values_through_the_pinned_buffers(dtype):
+    rows = torch.tensor(X).to(dtype)[:, ::2]
+    copy = gpu_named("cuda").upload_tensor(rows, Workers(1))
+    assert torch.equal(copy.cpu().float(), rows.float())
+
+
+def test_rows_that_must_be_widened_are_not_counted_as_there():
+    gpu = gpu_named("cuda")
+    rows = torch.zeros(4, 2, device=gpu.place)
+    assert as_device_rows(rows.bfloat16(), "cuda").is_on(gpu)
+    assert not as_device_rows(rows.int(), "cuda").is_on(gpu)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..data.checks import check_values, is_sparse, scaled_rows
+from ..data.gpu.array import names_for
 from ..data.gpu.names import check_dense, names_in, workers_for
 from ..data.interface import Learner
 from ..data.parts.blocks import Batch, joined
@@ -41,7 +42,7 @@ class Increments:
         settings: MiniBatchSettings,
     ) -> None:
         self.learner, self._made_for = (
-            new_learner(is_sparse(values), centers, settings, device=settings.device),
+            _learner_for(values, centers, settings),
             _purpose(values, settings),
         )
         if len(heavy := np.flatnonzero(masses)):
@@ -62,18 +63,27 @@ class Increments:
                 self._held.append(Batch(values.copy(), weights))
                 return None
             parts = in_memory(
-                batch := joined(held), workers_for(settings.n_threads, settings.device)
+                batch := joined(held),
+                workers_for(settings.n_threads, _device_for(values, settings)),
             )
             values, weights = batch.values, np.asarray(batch.weights)
             size = asked_batch_size(settings)
             counting = dataclasses.replace(settings, schedule="count", n_passes="auto")
             seeds = sampled_seeds(parts, 3 * size, counting, self._random)
-            self.learner = new_learner(is_sparse(values), seeds, settings, device=settings.device)
+            self.learner = _learner_for(values, seeds, settings)
             self._held, self._made_for = [], _purpose(values, settings)
         rows = np.arange(len(weights))
         labels = np.where(weights > 0, self.learner.learn(values, rows[None], weights).labels, -1)
         self._reseeder.after(self.learner, settings.reassignment_ratio, values, rows, labels)
         return self.learner
+
+
+def _learner_for(values: Any, centers: Any, settings: MiniBatchSettings) -> Learner:
+    return new_learner(is_sparse(values), centers, settings, device=_device_for(values, settings))
+
+
+def _device_for(values: Any, settings: MiniBatchSettings) -> str:
+    return names_for(values, settings.device)[0]
 
 
 def _purpose(values: Any, settings: MiniBatchSettings) -> tuple[Any, ...]:

@@ -201,6 +201,10 @@ class Settings:
     fill: str | float | None = None
 
     def __post_init__(self) -> None:
+        if hasattr(self.init, "__dlpack_device__"):
+            from ..data.gpu.array import on_host
+
+            self.init = on_host(self.init)
         check_parameters(**vars(self))
         self._widen_numbers()
 

@@ -73,6 +73,7 @@ def fit(
     from ..data.preparing.storing import Fitted, model_of
     from ..data.reading.loading import read_rows
     from ..data.reading.reader import Reader
+    from ..io.model import is_plain
 
     labels_table = bool(labels and is_table(labels))
     wants_ids = bool(labels_table or page or farthest.count)
@@ -92,11 +93,13 @@ def fit(
             writers: dict[Path, Writer] = {}
             preparation = result.preparation
             metric = preparation.metric(settings.metric) if preparation else settings.metric
-            fitted = Fitted(result.centers, metric, reader.columns, preparation)
+            estimator = "MiniBatchKMeans" if training.minibatch else "KMeans"
+            estimator = getattr(settings, "estimator", estimator)
+            fitted = Fitted(
+                result.centers, metric, reader.columns, preparation, is_plain(estimator)
+            )
             farthest.watch(assigned(parts, result, metric, 1, True, settings.device))
             if model:
-                estimator = "MiniBatchKMeans" if training.minibatch else "KMeans"
-                estimator = getattr(settings, "estimator", estimator)
                 attributes = result.attributes() | reader.columns.attributes()
                 writers[model] = model_of(
                     estimator, settings.storable(), attributes, preparation

@@ -66,12 +66,10 @@ def robust_course(n_iter: int, converged: bool, details: Any) -> tuple[dict[str,
     return shown, course
 
 
-def sums_plain_distances(model: Model) -> bool:
-    """Whether a saved model's inertia is of distances and not their squares. Checks its metric."""
+def check_metric(model: Model) -> None:
     metric = model.parameters.get("metric", "")
     for kind in _METHODS.values():
         if kind.estimator == model.estimator:
             kind(metric=metric)
-            return True
+            return
     check_parameters(metric=metric)
-    return False

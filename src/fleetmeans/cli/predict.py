@@ -16,7 +16,7 @@ from ..io.model import read_model
 from .common import Json, Labels, Top, check_top, given, report, warn
 from .farthest import Listing
 from .inputs import Input, Machine, files_of
-from .methods import sums_plain_distances
+from .methods import check_metric
 from .outputs import WrittenTables
 
 
@@ -42,7 +42,7 @@ def predict(
     saved = read_model(model)
     centers = saved.attributes["cluster_centers_"]
     try:
-        is_plain = sums_plain_distances(saved)
+        check_metric(saved)
     except ValueError as error:
         raise ValueError(f"{model}: {error}") from error
     check_top(top, centers.shape[0])
@@ -72,7 +72,8 @@ def predict(
                 shown = scores if inner_product else np.sqrt(scores)
                 n_rows, total = (
                     n_rows + len(nearest),
-                    total + total_inertia((shown if is_plain else scores)[:, 0], batch.weights),
+                    total
+                    + total_inertia((shown if fitted.is_plain else scores)[:, 0], batch.weights),
                 )
                 if appender:
                     kept.append(nearest[:, 0].copy())

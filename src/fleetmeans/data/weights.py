@@ -6,6 +6,7 @@ import numpy as np
 
 from ..kernels.counting import N_COUNTERS, count_labels
 from .checks import RowError, is_sparse
+from .gpu.array import on_host
 from .interface import Far
 
 # With `checks.LARGEST_VALUE`, this keeps weighted sums of squares finite.
@@ -35,7 +36,7 @@ def check_some_weight(has_some: Any) -> None:
 def some_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
     """As `as_weights` for some of the rows, whose weights may all be 0."""
     try:
-        given = np.asarray(sample_weight)
+        given = np.asarray(on_host(sample_weight))
         casting: Any = "unsafe" if given.dtype == object else "same_kind"
         weights = given.astype(np.float64, order="C", casting=casting)
     except (TypeError, ValueError) as error:

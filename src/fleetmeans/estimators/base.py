@@ -49,6 +49,7 @@ from .streamed import answers, minus_inertia, prepared_runs, tell
 class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
     _settings_class: ClassVar[type[Settings]]
     # The fitted attributes that a model file holds, besides centres and column names.
+    _is_plain: ClassVar[bool] = False  # whether inertia is of distances, and not of their squares
     _stored: ClassVar[tuple[str, ...]] = (
         "inertia_",
         "n_iter_",
@@ -169,7 +170,8 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
 
         Returns their `rows`, `labels` and `distances`, and `ids` if a table's rows have them.
         """
-        return farthest_rows(self, X, count)
+        has_names = hasattr(self, "feature_names_in_") and hasattr(X, "columns")
+        return farthest_rows(self, self._table_of(X) if has_names else X, count)
 
     def transform(self, X: Any) -> np.ndarray:
         """The Euclidean distance from each row to each centre, of shape (rows, clusters)."""
@@ -194,7 +196,7 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
 
         The suffix names the format. Every other cell stays as it was.
         """
-        query, reader = self._streamed(as_dataset(X) or Dataset(X), "labels")
+        query, reader = self._streamed(self._table_of(X), "labels")
         tables.write_table(query, reader, Path(path), column, labels)
 
     def profile(self, X: Any, path: str | os.PathLike[str] | None = None) -> Any:
@@ -202,7 +204,7 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
 
         With a `path`, it is also written there as CSV, TSV or Parquet.
         """
-        query, reader = self._streamed(as_dataset(X) or Dataset(X), "nearest")
+        query, reader = self._streamed(self._table_of(X), "nearest")
         return tables.profile(self._fitted(), query, reader, None if path is None else Path(path))
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -290,9 +292,19 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
 
     def _fitted(self) -> Fitted:
         centers, preparation = self._centers.current(), self.preparation_
-        if preparation is None:
-            return Fitted(centers, self.metric, Columns.of(dict(vars(self))), None)
-        return Fitted(centers, preparation.metric(self.metric), preparation.columns, preparation)
+        columns = preparation.columns if preparation else Columns.of(dict(vars(self)))
+        metric = preparation.metric(self.metric) if preparation else self.metric
+        return Fitted(centers, metric, columns, preparation, self._is_plain)
+
+    def _table_of(self, X: Any) -> Dataset:
+        """Rows whose columns are found by name, or documents."""
+        if self._reads_documents(X):
+            return documents(X)
+        return as_dataset(X) or Dataset(X)
+
+    def _reads_documents(self, X: Any) -> bool:
+        preparation = getattr(self, "preparation_", None)
+        return bool(preparation and preparation.vocabulary) and getattr(X, "ndim", 2) == 1
 
     def _like_training_rows(self, X: Any) -> Any:
         rows, fitted = as_array(X, self), self.__dict__
@@ -319,9 +331,7 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
             return prepared_runs(
                 on_host(self._like_training_rows(X)), preparation, Workers(self.n_threads)
             )
-        if preparation.vocabulary and getattr(X, "ndim", 2) == 1:
-            return self._prepared_runs(documents(X), preparation)
-        pieces: Any = self._streamed(as_dataset(X) or Dataset(X), "labels")[1].pieces()
+        pieces: Any = self._streamed(self._table_of(X), "labels")[1].pieces()
         return (batch.values for batch in pieces if batch.n_rows)
 
     def _finder(self, rows: Any) -> Finder:

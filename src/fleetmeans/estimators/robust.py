@@ -15,6 +15,7 @@ from .base import CenterModel
 
 class _PlainDistances(CenterModel):
     _settings_class: ClassVar[type[RobustSettings]]
+    _is_plain = True
 
     def assign(self, X: Any, top: int = 1, by: str = "distance") -> tuple[np.ndarray, np.ndarray]:
         """As `KMeans.assign`, but the distances are not squared, as they are not in `inertia_`."""
@@ -68,13 +69,15 @@ class KMedians(_PlainDistances):
     ----------
     inertia_ : float
         The weighted sum of the distances, not squared, from the rows to their centres.
+    restart_inertias_ : ndarray
+        The final inertia of each run, on the rows that were searched.
     n_remote_ : int
     cluster_centers_, labels_, n_iter_, converged_, imbalance_, n_features_in_, feature_names_in_
         As in `KMeans`.
     """
 
     _settings_class = MedianSettings
-    _stored = (*CenterModel._stored, "n_remote_")
+    _stored = (*CenterModel._stored, "restart_inertias_", "n_remote_")
 
     def __init__(
         self,
@@ -140,6 +143,8 @@ class KMedoids(_PlainDistances):
         The weighted sum of the distances, not squared, from all rows to their medoids.
     n_sampled_ : int or None
         The size of the sample, or None if there was none.
+    restart_inertias_ : ndarray
+        The final inertia of each run, on the rows that were searched.
     n_remote_ : int
         Among the rows that were searched.
     cluster_centers_, labels_, n_iter_, converged_, imbalance_, n_features_in_, feature_names_in_
@@ -147,7 +152,13 @@ class KMedoids(_PlainDistances):
     """
 
     _settings_class = MedoidSettings
-    _stored = (*CenterModel._stored, "medoid_indices_", "n_sampled_", "n_remote_")
+    _stored = (
+        *CenterModel._stored,
+        "restart_inertias_",
+        "medoid_indices_",
+        "n_sampled_",
+        "n_remote_",
+    )
     n_sampled_: int | None
 
     def __init__(

@@ -26,6 +26,11 @@ class Model:
         write_archive(file, "model", 1 if self.preparation is None else 2, contents)
 
 
+def is_plain(estimator: str) -> bool:
+    """Whether its inertia is of distances, and not of their squares."""
+    return estimator in ("KMedians", "KMedoids")
+
+
 def read_model(path: Path) -> Model:
     return read_archive(path, "model", VERSION, _interpret)
 

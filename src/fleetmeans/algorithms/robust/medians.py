@@ -25,7 +25,7 @@ def cluster_by_medians(parts: Parts, settings: MedianSettings, progress: Progres
     rows, workers, random = _held(parts), parts.workers, generator_for(settings.random_state)
     remote = remote_rows(rows, settings, workers)
     ordinary = Batch(rows.values, weights_of(rows) * ~remote)
-    best = None
+    best, inertias = None, []
     for number in range(settings.n_runs):
         progress.run_began(number, settings.n_runs, settings.max_iter)
         if isinstance(settings.init, str):
@@ -35,10 +35,11 @@ def cluster_by_medians(parts: Parts, settings: MedianSettings, progress: Progres
         progress.seeded(settings.n_clusters, settings.n_clusters)
         centers = first.astype(result_dtype(parts.dtype))
         result = _run(rows, weights_of(ordinary), centers, settings.max_iter, workers, progress)
+        inertias.append(result.inertia)
         if best is None or result.inertia < best.inertia:
             best = result
     assert best is not None
-    best.details["n_remote_"] = int(remote.sum())
+    best.details = {"n_remote_": int(remote.sum()), "restart_inertias_": np.array(inertias)}
     return best
 
 

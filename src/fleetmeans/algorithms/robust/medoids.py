@@ -30,13 +30,15 @@ def cluster_by_medoids(parts: Parts, settings: MedoidSettings, progress: Progres
     remote = remote_rows(Batch(values, weights), settings, workers)
     kept = np.flatnonzero(~remote)
     rows = Batch(values[kept] if remote.any() else values, weights[kept])
-    medoids, n_iter, converged = _best_run(rows, settings, random, workers, progress)
+    runs = _runs(rows, settings, random, workers, progress)
+    _, medoids, n_iter, converged = min(runs, key=lambda run: run[0])
     centers = with_dtype(rows.values[medoids], result_dtype(parts.dtype))
     labelling = MeasuredLabelling(parts, centers, settings.metric)
     sizes, inertia = labelling.census().sizes, float(labelling.spread().distances.sum())
     details = {
         "medoid_indices_": numbers[kept[medoids]],
         "n_sampled_": len(numbers) if is_sample else None,
+        "restart_inertias_": np.array([run[0] for run in runs]),
         "n_remote_": int(remote.sum()),
     }
     return Clustering(centers, labelling.labels(), sizes, inertia, n_iter, converged, details)
@@ -53,13 +55,14 @@ def _searched_rows(parts: Parts, settings: MedoidSettings, random: np.random.Gen
     return usable_sample(parts, settings.metric, size, random)
 
 
-def _best_run(
+def _runs(
     rows: Batch,
     settings: MedoidSettings,
     random: np.random.Generator,
     workers: Workers,
     progress: Progress,
-) -> tuple[np.ndarray, int, bool]:
+) -> list[tuple[float, np.ndarray, int, bool]]:
+    """The loss of each run, its medoids, its passes and whether it converged."""
     pairs, runs = pairs_of(rows.values, settings.metric, workers), []
     for number in range(settings.n_runs):
         progress.run_began(number, settings.n_runs, settings.max_iter)
@@ -80,7 +83,7 @@ def _best_run(
         )
         progress.run_ended(n_iter, swaps.loss, converged)
         runs.append((swaps.loss, swaps.medoids, n_iter, converged))
-    return min(runs, key=lambda run: run[0])[1:]
+    return runs
 
 
 def _nearest_rows(values: Any, centers: Any, metric: str, workers: Workers) -> np.ndarray:

@@ -39,7 +39,8 @@ class Findings:
         if self.n_rows == 0:
             self._begin(values)
         self.profile = self.profile.joined(profile) if self.n_rows else profile
-        self.inertia += total_inertia(squares, batch.weights)
+        terms = np.sqrt(squares) if self.fitted.is_plain else squares
+        self.inertia += total_inertia(terms, batch.weights)
         step = _ROWS_AT_ONCE
         if self._is_table:
             step = min(_VALUES_AT_ONCE // self.width + 1, step)

@@ -49,8 +49,7 @@ def report(model: Any, X: Any, path: str | os.PathLike[str] | None = None) -> st
         model = load(model)
     if not hasattr(model, "_streamed"):
         raise TypeError(f"report takes a fleetmeans estimator or its file, not {type(model)}.")
-    is_text = model.preparation_ is not None and model.preparation_.vocabulary is not None
-    if is_text and getattr(X, "ndim", 2) == 1:
+    if model._reads_documents(X):
         X = documents(X)
     has_names = hasattr(model, "feature_names_in_") or model.preparation_ is not None
     dataset = as_dataset(X)

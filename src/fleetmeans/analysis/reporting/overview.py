@@ -61,18 +61,21 @@ def charts(findings: Findings, by_size: np.ndarray, attributes: dict[str, Any]) 
 
 def _convergence(attributes: dict[str, Any]) -> tuple[Markup | None, str]:
     history = np.asarray(attributes.get("inertia_history_", ()), np.float64)
-    if len(history) == 0 or not np.isfinite(history).all():
-        if "n_steps_" not in attributes:
-            return None, "The model has no record of its iterations."
+    has_history = len(history) > 0 and np.isfinite(history).all()
+    if not has_history and "n_steps_" in attributes:
         steps, size = counted(attributes["n_steps_"], "step"), attributes.get("batch_size_")
         batches = f" of {counted(size, 'row')}" if size else ""
         return None, f"It took {steps}{batches}. Mini-batch fits record no inertia on the way."
-    course = counted(len(history), "iteration")
+    if not has_history and "n_iter_" not in attributes:
+        return None, "The model has no record of its iterations."
+    course = counted(len(history) or attributes["n_iter_"], "iteration")
     ending = (
         f"It converged after {course}."
         if attributes.get("converged_")
         else f"It had not converged after {course}: raise max_iter."
     )
+    if not has_history:
+        return None, ending
     return convergence_chart(history), f"Inertia during the fit. {ending}"
 
 
@@ -82,7 +85,10 @@ def _restarts(attributes: dict[str, Any]) -> tuple[Markup | None, str]:
     if len(known) == 0:
         return None, "The model has no record of restarts."
     if len(inertias) == 1:
-        return None, "There was one run. Fit with --n-init 10 to see how much the start matters."
+        return (
+            None,
+            "There was one run. To see if the start matters, give -k a number and --n-init 10.",
+        )
     n_agreeing = np.count_nonzero(known <= known.min() * (1 + _AGREEMENT))
     caption = f"Final inertia. {n_agreeing:,} of {len(known):,} runs came within 0.1% of the best"
     if n_agreeing < len(known) and known.min() > 0:

@@ -58,7 +58,12 @@ class DeviceArray:
         return piece
 
     def is_on(self, gpu: "Gpu") -> bool:
-        return gpu.name in self._copies or self.source.device == gpu.place
+        """Whether kernels can read the rows with no further copy."""
+        from .device import DTYPES
+
+        return gpu.name in self._copies or (
+            self.source.device == gpu.place and self.dtype in DTYPES
+        )
 
     def upload(self, gpu: "Gpu", workers: Workers) -> None:
         """May be called ahead, on another thread."""
@@ -71,11 +76,11 @@ class DeviceArray:
         source = self.source
         if isinstance(source, np.ndarray):
             copy = gpu.upload(source, workers)
-        elif source.dtype == torch.bfloat16:
-            copy = source.to(gpu.place)
+        elif not source.is_cuda and source.device != gpu.place:
+            copy = gpu.upload_tensor(source, workers)
         else:  # No copy at all, if it is there already and kernels can read it.
-            copy = source.to(gpu.place, DTYPES[stored_dtype(self.dtype)])
-        if not isinstance(source, np.ndarray):
+            is_brain = source.dtype == torch.bfloat16
+            copy = source.to(gpu.place, None if is_brain else DTYPES[stored_dtype(self.dtype)])
             gpu.wait()
         self._copies[gpu.name] = copy
 
@@ -94,8 +99,11 @@ def _as_numpy(tensor: Any) -> np.ndarray:
 
 
 def on_host(values: Any) -> Any:
-    """For the little that only the CPU does."""
-    return values[:] if isinstance(values, DeviceArray) else values
+    """Rows, a tensor or a GPU's DLPack array as NumPy's. Anything else is left as it is."""
+    if isinstance(values, DeviceArray):
+        return values[:]
+    tensor = values.detach() if hasattr(type(values), "is_cuda") else as_tensor(values, "cuda")
+    return values if tensor is None else _as_numpy(tensor)
 
 
 def wrapped(values: Any) -> DeviceArray:

@@ -139,6 +139,12 @@ class Gpu:
             self.wait()
         return uploaded
 
+    def upload_tensor(self, rows: torch.Tensor, workers: Workers) -> torch.Tensor:
+        """As `upload`, from the host. NumPy has no bfloat16, so that travels as its bits."""
+        if rows.dtype == torch.bfloat16:
+            return self.upload(rows.view(torch.float16).numpy(), workers).view(rows.dtype)
+        return self.upload(rows.numpy(), workers)
+
     def adopt(self, tensor: torch.Tensor) -> torch.Tensor:
         """Keep an upload's memory from being reused while this thread's kernels may read it."""
         if not INTERPRETED:

@@ -19,8 +19,12 @@ from .search import Search
 
 
 class GpuLearner:
-    """Implements `Learner`. Every row goes to its nearest centre, and a step waits once."""
+    """Implements `Learner`. Every row goes to its nearest centre, and a step waits once.
 
+    Its tensors outlive a call, so they must not be made in the caller's inference mode.
+    """
+
+    @torch.inference_mode(False)
     def __init__(self, centers: Any, spherical: bool, ball: Ball, workers: Workers) -> None:
         self._gpu = gpu = gpu_named(device_of(workers))
         self._spherical, self._ball, self._workers = spherical, ball, workers
@@ -36,11 +40,13 @@ class GpuLearner:
     def steps_at_once(self, batch_size: int) -> int:
         return 1
 
+    @torch.inference_mode(False)
     def learn(self, values: Any, batches: np.ndarray, weights: np.ndarray) -> Lesson:
         pairs = zip(batches, weights.reshape(batches.shape), strict=True)
         lessons = [self._step(values, *pair) for pair in pairs]
         return Lesson(*map(np.concatenate, zip(*lessons, strict=True)))
 
+    @torch.inference_mode(False)
     def give(
         self, values: Any, clusters: np.ndarray, weights: np.ndarray, are_means: bool = False
     ) -> None:

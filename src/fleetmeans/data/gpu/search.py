@@ -7,7 +7,7 @@ import torch
 from ...kernels.arrays import ceil_div
 from ...kernels.gpu.bounds import SEGMENT, follow_own, list_rows
 from ...kernels.gpu.launch import dot_tile, launch, row_tile
-from ...kernels.gpu.search import MOST_RIVALS, nominate, score, settle
+from ...kernels.gpu.search import MOST_WORDS, nominate, score, settle
 from .groups import GROUP_SIZE, Groups
 from .points import Points
 
@@ -36,7 +36,7 @@ class Search:
         self.squares = gpu.empty(n_rows, torch.float64)  # true only after a pass with no drifts
         self.runners_up: torch.Tensor | None = None
         self._upper = gpu.empty(n_rows, torch.float32)
-        row_bytes = 6 * groups.n_groups + 4 * MOST_RIVALS.value + 8
+        row_bytes = 6 * groups.n_groups + 8 * MOST_WORDS.value + 8
         n_segments = int(_SCRATCH_SHARE * gpu.room() / row_bytes / _SEGMENT)
         self._step = max(n_segments, 1) * _SEGMENT
         n_bounded = n_rows if keeps_bounds else min(n_rows, self._step)
@@ -112,16 +112,16 @@ class Search:
         )  # fmt: skip
 
         launch(list_rows, n_cells, lower, upper, n_rows, n_groups, None, None, *listed, None)
-        rivals = gpu.empty((n_rows, MOST_RIVALS.value), torch.int32), torch.zeros_like(labels)
+        rivals = gpu.empty((n_rows, MOST_WORDS.value, 2), torch.int32), torch.zeros_like(labels)
         launch(
-            nominate, n_cells, *coded, *coded_centers, n_groups, n_centers, groups.order, homes,
+            nominate, n_cells, *coded, *coded_centers, n_groups, n_centers, homes,
             *listed, lower, upper, *rivals, **dot_tile(points.width, 4),
         )  # fmt: skip
         tile = row_tile(points.width)
         launch(
             settle, ceil_div(n_rows, tile["ROWS"]), *points.source(rows), n_rows, this.centers,
-            n_centers, n_groups, groups.places, points.frame, *rivals, labels, self.squares[rows],
-            lower, upper, **tile,
+            n_centers, n_groups, groups.places, groups.order, points.frame, *rivals, labels,
+            self.squares[rows], lower, upper, **tile,
         )  # fmt: skip
         if self.runners_up is not None:
             self.runners_up[rows] = (

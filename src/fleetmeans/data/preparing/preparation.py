@@ -58,7 +58,12 @@ class Preparation:
 
     def metric(self, asked: str) -> str:
         """Documents are compared by cosine."""
-        return "cosine" if self.vocabulary and asked == "euclidean" else asked
+        if self.vocabulary and asked == "manhattan":
+            raise ValueError(
+                "Documents cannot be grouped by Manhattan distance, which KMedians uses: nearly "
+                "all would go to one cluster. Use KMeans or KMedoids, which compare them by cosine."
+            )
+        return "cosine" if self.vocabulary else asked
 
     def in_user_units(self, points: Any) -> Any:
         """Prepared rows or centres, unscaled. Categories stay shares, and terms stay weights."""

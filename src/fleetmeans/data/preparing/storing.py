@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...io.model import Model
+from ...io.model import Model, is_plain
 from ..checks import as_centers
 from ..memory import Budget
 from ..reading.dataset import Coded, Dataset
@@ -21,6 +21,7 @@ class Fitted(NamedTuple):
     metric: str
     columns: Columns
     preparation: Preparation | None
+    is_plain: bool  # whether inertia is of distances, and not of their squares
 
     @property
     def names(self) -> list[str] | None:
@@ -56,7 +57,9 @@ class Fitted(NamedTuple):
 def fitted_from(model: Model) -> Fitted:
     centers, metric = model.attributes["cluster_centers_"], model.parameters.get("metric", "")
     if model.preparation is None:
-        return Fitted(centers, metric, Columns.of(model.attributes), None)
+        return Fitted(
+            centers, metric, Columns.of(model.attributes), None, is_plain(model.estimator)
+        )
     try:
         preparation = _restored(model.preparation)
         if preparation.scaling:
@@ -65,7 +68,8 @@ def fitted_from(model: Model) -> Fitted:
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         reason = f"it has no {error}" if isinstance(error, KeyError) else error
         raise ValueError(f"The model's preparation is damaged: {reason}.") from error
-    return Fitted(centers, preparation.metric(metric), preparation.columns, preparation)
+    metric = preparation.metric(metric)
+    return Fitted(centers, metric, preparation.columns, preparation, is_plain(model.estimator))
 
 
 def model_of(

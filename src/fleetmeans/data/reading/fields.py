@@ -228,5 +228,8 @@ class TableShard(Shard):
         others = [*fields.bracketed, *fields.coded.names, *filter(None, [fields.id_column])]
         return (partial(self._batch, job) for job in self.file.chunks(numbers, others, size, span))
 
+    def note_on_reading(self) -> str | None:
+        return self.file.note_on_reading()
+
     def _batch(self, job: Callable[[], Chunk]) -> Batch:
         return self.fields.batch(job(), self.allows_missing)

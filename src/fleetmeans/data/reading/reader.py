@@ -160,6 +160,8 @@ class Reader:
             n_rows += (piece_rows := (piece.extent if isinstance(piece, Mapped) else piece).n_rows)
             n_odd += oddity.number_in(piece.values) if oddity and piece_rows else 0
             yield piece
+        if note := next(filter(None, (s.note_on_reading() for s in self.shards or ())), None):
+            self.tell(note)
         if oddity and n_odd:
             self.tell(oddity.message(n_odd))
         if n_rows == 0:

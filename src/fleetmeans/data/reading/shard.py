@@ -46,6 +46,9 @@ class Shard(abc.ABC):
     def jobs(self, size: int, span: Span) -> Iterator[Job]:
         """Each gives about `size` bytes of checked rows, or any number of mapped ones."""
 
+    def note_on_reading(self) -> str | None:
+        return None
+
 
 def rows_in(span: Span, n_rows: int) -> range:
     return range(round(span[0] * n_rows), round(span[1] * n_rows))

@@ -34,11 +34,11 @@ class Dialect(NamedTuple):
 
 
 def records(text: str, delimiter: str, first_line: int = 1) -> Iterator[Record]:
-    """Those that are not blank."""
+    """Those that are not blank. A lone "" is how a table of one column writes an empty cell."""
     csv.field_size_limit(max(csv.field_size_limit(), LONGEST_RECORD))
     reader, line = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter), first_line
     for cells in reader:
-        if "".join(cells).strip():
+        if "".join(cells).strip() or cells == [""]:
             yield Record(cells, line, first_line + reader.line_num - 1)
         line = first_line + reader.line_num
 

@@ -41,6 +41,10 @@ class TableFile(abc.ABC):
             alike.setdefault(name.strip().casefold(), []).append(name)
         return alike
 
+    def note_on_reading(self) -> str | None:
+        """What a user should know of the rows that have been read."""
+        return None
+
     def drop_sample(self) -> None:
         """Keep only its types: there may be thousands of shards."""
         self.sample = pa.Table.from_batches([], self.sample.schema)

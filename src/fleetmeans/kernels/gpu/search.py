@@ -22,8 +22,9 @@ from .encoding import (
 )
 from .source import squared_distances, tile_rows
 
-# A row with more rivals than this is measured against every centre.
-MOST_RIVALS = tl.constexpr(32)
+# A row's rivals are listed in words: a first place, and a bit for each of WORD places from there.
+# Close centres have close places, so they share words. With too many, every centre is a rival.
+WORD, MOST_WORDS = tl.constexpr(32), tl.constexpr(32)
 
 
 @triton.jit
@@ -82,11 +83,11 @@ def score(
 
 @triton.jit(do_not_specialize=["n_groups", "n_centers"])
 def nominate(
-    codes, terms, center_codes, center_terms, n_groups, n_centers, order, homes, lists, lengths,
-    lower, upper, rivals, n_rivals,
+    codes, terms, center_codes, center_terms, n_groups, n_centers, homes, lists, lengths,
+    lower, upper, rivals, n_words,
     PADDED: tl.constexpr, STEP: tl.constexpr, ROWS: tl.constexpr,
 ):  # fmt: skip
-    """Add the centres that may beat a listed row's own to `rivals` (rows, MOST_RIVALS).
+    """Add the centres that may beat a listed row's own to `rivals` (rows, MOST_WORDS, 2).
 
     They come in no fixed order. `lower` is written for the rest of the group.
     """
@@ -121,39 +122,47 @@ def nominate(
         rest = tl.min(tl.where(others & ~contends, lowest, INFINITY), 1)
         tl.store(lower + first + numbers, root_below(rest), live)
 
-        count = tl.where(live, tl.sum(contends.to(tl.int32), 1), 0)
-        slot = tl.atomic_add(n_rivals + rows, count, count > 0, sem="relaxed")
-        count = tl.where((count > 0) & (slot + count <= MOST_RIVALS), count, 0)
-        waiting = tl.where(contends, lanes[None, :], GROUP)
-        for turn in range(tl.max(count)):
-            lane = tl.min(waiting, 1)
-            rival = tl.load(order + first_place + lane, turn < count)
-            tl.store(rivals + rows * MOST_RIVALS + slot + turn, rival, turn < count)
-            waiting = tl.where(waiting == lane[:, None], GROUP, waiting)
+        bits = tl.where(contends, (1 << lanes % WORD)[None, :], 0)
+        for word in tl.static_range(GROUP // WORD):
+            marks = tl.sum(tl.where((lanes // WORD == word)[None, :], bits, 0), 1)
+            has_some = live & (marks != 0)
+            slot = tl.atomic_add(n_words + rows, 1, has_some, sem="relaxed")
+            fits, entry = has_some & (slot < MOST_WORDS), rivals + (rows * MOST_WORDS + slot) * 2
+            tl.store(entry, first_place + word * WORD, fits)
+            tl.store(entry + 1, marks, fits)
 
 
 @triton.jit(do_not_specialize=["n_rows", "n_centers", "n_groups"])
 def settle(
-    values, row_stride, column_stride, norms, n_rows, centers, n_centers, n_groups, places, frame,
-    rivals, n_rivals, labels, squares, lower, upper,
+    values, row_stride, column_stride, norms, n_rows, centers, n_centers, n_groups, places, order,
+    frame, rivals, n_words, labels, squares, lower, upper,
     WIDTH: tl.constexpr, COLUMNS: tl.constexpr, ROWS: tl.constexpr,
 ):  # fmt: skip
     """Write `labels`, `squares` and `upper` for rows with rivals. Each loser goes into `lower`."""
     rows = tile_rows(tl.program_id(0), ROWS)
-    count = tl.load(n_rivals + rows, rows < n_rows, other=0)
-    contested, crowded = count > 0, count > MOST_RIVALS
-    count = tl.where(crowded, n_centers, count)
-    n_turns = tl.max(count)
-    if n_turns > 0:
+    count = tl.load(n_words + rows, rows < n_rows, other=0)
+    contested, crowded = count > 0, count > MOST_WORDS
+    count = tl.where(crowded, (n_centers + WORD - 1) // WORD, count)
+    if tl.max(count) > 0:
         own, unit = tl.load(labels + rows, contested, other=-1), tl.load(frame + WIDTH)
         bounds = lower + rows // SEGMENT * n_groups * SEGMENT + rows % SEGMENT
         label, least = tl.full((ROWS,), -1, tl.int32), tl.full((ROWS,), INFINITY, tl.float64)
-        # Turn -1 is the row's own centre, if it has one.
-        for turn in range(tl.where(tl.max(own) < 0, 0, -1), n_turns):
-            due = (turn >= 0) & (turn < count)
-            rival = tl.load(rivals + rows * MOST_RIVALS + turn, due & ~crowded, other=-1)
-            rival = tl.where(due & crowded & (own != turn), turn, rival)
-            rival = tl.where(turn < 0, own, rival)
+        word, first = tl.zeros((ROWS,), tl.int32), tl.zeros((ROWS,), tl.int32)
+        waiting, own_is_due = tl.zeros((ROWS,), tl.int32), own >= 0
+        while tl.max(((waiting != 0) | (word < count)).to(tl.int32)) > 0:
+            takes, entry = (waiting == 0) & (word < count), rivals + (rows * MOST_WORDS + word) * 2
+            listed = takes & ~crowded
+            first = tl.where(takes, word * WORD, first)
+            first = tl.where(listed, tl.load(entry, listed, other=0), first)
+            waiting = tl.where(takes, tl.load(entry + 1, listed, other=-1), waiting)
+            word += takes.to(tl.int32)
+            bit = tl.where(own_is_due, 0, waiting & -waiting)
+            waiting ^= bit
+            # A power of two's exponent says which bit it is.
+            place = first + (bit.to(tl.float32).to(tl.int32, bitcast=True) >> 23 & 255) - 127
+            rival = tl.load(order + place, (bit != 0) & (place < n_centers), other=-1)
+            rival = tl.where(own_is_due, own, tl.where(rival == own, -1, rival))
+            own_is_due = tl.zeros((ROWS,), tl.int1)
             live = rival >= 0
             square = squared_distances(
                 values, row_stride, column_stride, norms, rows, centers, rival, live,
