@@ -134,3 +134,30 @@ def test_screening_does_not_change_the_seeds(kind, width, monkeypatch):
     monkeypatch.setattr("fleetmeans.data.workers._LEAST_WORK", np.inf)
     measured = kmeans_plusplus(X, 150, sample_weight=weights, random_state=0)[1]
     np.testing.assert_array_equal(screened, measured)
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float16, np.int16])
+def test_one_column_and_many_centres(dtype):
+    X = (np.random.default_rng(0).normal(size=(3000, 1)) * 900).astype(dtype)
+    assert_follows_reference(X, np.unique(X)[::-4][:300, None].astype(float))
+
+
+def test_ties_in_one_column_go_to_the_lowest_index():
+    centers = np.random.default_rng(0).permutation(np.arange(600) // 2 * 2.0)[:, None]
+    model = KMeans(1).fit(centers)
+    model.cluster_centers_ = centers
+    X = np.r_[np.arange(-3.0, 603), 1e17, -1e17, 1e30, -1e30][:, None]
+    np.testing.assert_array_equal(model.predict(X), squared_distances(X, centers).argmin(axis=1))
+    X[77] = np.nan
+    with pytest.raises(ValueError, match="row 77"):
+        model.predict(X)
+
+
+@pytest.mark.parametrize("spread", [1, 1e-7])
+def test_narrow_cosine_rows_of_any_length(spread):
+    random = np.random.default_rng(0)
+    directions = 1 + spread * random.normal(size=(2000, 5))
+    model = KMeans(9, metric="cosine", random_state=0).fit(directions)
+    X = directions * 2.0 ** random.choice([-900, -520, -470, 0, 300], (2000, 1))
+    expected = squared_distances(unit_rows(directions), model.cluster_centers_).argmin(axis=1)
+    np.testing.assert_array_equal(model.predict(X), expected)

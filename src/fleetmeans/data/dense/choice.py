@@ -7,6 +7,7 @@ from ..store import UNKEPT, Store
 from .elkan_search import ElkanSearch
 from .encoded import Matrix, words_in_row
 from .lane_search import LaneSearch
+from .line_search import LineSearch
 from .panels import PackedCenters
 from .searches import (
     BatchSearch,
@@ -15,8 +16,13 @@ from .searches import (
 )
 from .tile_search import TileSearch
 
+# From this many centres in one column, bisection beats scoring them all in lanes.
+_LEAST_BISECTED = 256
+
 
 def single_search(matrix: Matrix, packed: PackedCenters) -> Search:
+    if matrix.width == 1 and len(packed.centers) >= _LEAST_BISECTED:
+        return LineSearch(matrix, packed.centers)
     if suit_lanes(*packed.centers.shape):
         return LaneSearch(matrix, packed.centers, bounded=False, once=True)
     return TileSearch(matrix, packed, 0)
@@ -41,6 +47,8 @@ def choose_search(
         table = 4 * matrix.n_rows * in_whole_vectors(n_centers)
         if allowance(table, memory_limit) == table:
             return ElkanSearch(matrix, centers, store)
+    if matrix.width == 1 and n_centers >= _LEAST_BISECTED and algorithm in ("auto", "lloyd"):
+        return LineSearch(matrix, centers, store)
     if suit_lanes(*centers.shape) and algorithm != "yinyang":
         return LaneSearch(matrix, centers, algorithm != "lloyd", store)
     matrix.store_encoded()

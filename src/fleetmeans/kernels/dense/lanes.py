@@ -14,6 +14,7 @@ from ..bits import append_lanes, lanes_below
 from ..jit import hot_kernel
 from ..vectors import (
     F32,
+    F64,
     I32,
     I64,
     Memory,
@@ -29,6 +30,7 @@ from ..vectors import (
     multiply_add,
     select,
     transposed,
+    when,
 )
 from .counts import MOVED, READ, SCORED, WILD, Moves, note_move
 from .encoding import DOWN, FAR, UP, WILD_SQUARE, Frame
@@ -37,6 +39,7 @@ from .tile import LANES
 
 LANE_ROWS = 2 * LANES
 CENTERS_AT_ONCE = 4
+_WIDEST_SCALED = 48  # Wider contiguous rows reach length 1 sooner one at a time.
 
 
 class LaneCenters(NamedTuple):
@@ -86,15 +89,28 @@ def _select_rows(gaps: Memory, labels: Memory, losses: Memory, size: Value, rows
     return count.value
 
 
+def _inverse_lengths(source: Any, rows: list[Value]) -> Value:
+    """NaN for a row so short that its square loses digits, which leaves it to float64."""
+    square = Variable(constant(F64, 0, len(rows)))
+    for _, values in gather_columns(source, rows):
+        square.value = multiply_add(values, values, square.value)
+    inverse = constant(F64, 1, len(rows)) / math("sqrt", square.value)
+    return select((square.value > 1e-280) & (square.value < 1e280), inverse, np.nan)
+
+
 @emitted()
 def _read_columns(source: Any, frame: Any, base: Value, rows: Memory, columns: Memory) -> None:
     """Write LANE_ROWS rows, `base + rows`, to `columns` in the frame."""
     for first in loop(0, LANE_ROWS, 8):
         at = [base + rows[first + lane].to(I64) for lane in range(8)]
         is_swept = select(source.width > 7, source.contiguous.to(I64, signed=False), 0)
+        is_swept, scale = select(source.unit_length, 0, is_swept), Variable(constant(F64, 1, 8))
+        with when(source.unit_length):
+            scale.value = _inverse_lengths(source, at)
         for sweeps in cases(is_swept, 2):
             for column, values in () if sweeps else gather_columns(source, at):
-                columns[column][first] = ((values - frame.origin[column]) * frame.unit).to(F32)
+                placed = multiply_add(values, scale.value, frame.origin[column] * -1)
+                columns[column][first] = (placed * frame.unit).to(F32)
             for column, square in sweep_columns(source, at) if sweeps else ():
                 origin = frame.origin.load(column, 8)
                 moved = [((values - origin) * frame.unit).to(F32) for values in square]
@@ -117,7 +133,7 @@ def _prefetch(
 
 
 @emitted("boolean")
-def _score_columns(centers: Any, scratch: Any, first: Value) -> Value:
+def _score_columns(centers: Any, scratch: Any, first: Value, slack: Value) -> Value:
     """Write LANE_ROWS nearest centres and gaps from `first`. Return whether a row is wild."""
     width = centers.coordinates.shape[1]
     mask = centers.index_mask.to(I32)
@@ -143,7 +159,7 @@ def _score_columns(centers: Any, scratch: Any, first: Value) -> Value:
             best.value = math("smin", best.value, keyed)
     lower = minimum(math("sqrt", second.value.view(F32)), FAR / 10) * (doubt * -1 + 1)
     upper = math("sqrt", best.value.view(F32)) * (doubt + 1)
-    rounding = multiply_add(math("sqrt", square.value), 2.0**-21, 1e-15)
+    rounding = multiply_add(math("sqrt", square.value), 2.0**-21, slack.to(F32))
     scratch.found[first] = best.value & mask
     wild = ~(square.value < WILD_SQUARE)
     scratch.gaps[first] = select(wild, 0, lower - upper - rounding)
@@ -189,6 +205,10 @@ def search_lanes(
     With no `gaps`, every row is searched and no move is listed.
     """
     n_moves = start
+    is_wide = source.contiguous and source.width > _WIDEST_SCALED
+    is_staged = source.kind >= N_GATHERED or (source.unit_length and is_wide)
+    # Lanes round a row's length otherwise than `read_row` does.
+    slack = 1e-15 + source.unit_length * (source.width + 8) * 2.0**-51 * frame.unit
     for first in range(start, stop, BLOCK):
         size = min(BLOCK, stop - first)
         block_labels, block_gaps = labels[first:], gaps[first:]
@@ -201,12 +221,12 @@ def search_lanes(
         for position in range(0, count, LANE_ROWS):
             _prefetch(source, first, scratch.rows, position, block_labels, block_gaps)
             read, base, rows = source, first, scratch.rows[position:]
-            if source.unit_length or source.kind >= N_GATHERED:
+            if is_staged:
                 for lane in range(LANE_ROWS):
                     read_row(source, first + rows[lane], scratch.staged[lane])
                 read, base, rows = scratch.staged_source, 0, scratch.counting
             _read_columns(read, frame, base, rows, scratch.columns)
-            scratch.counts[WILD] += _score_columns(lanes, scratch, position)
+            scratch.counts[WILD] += _score_columns(lanes, scratch, position, slack)
         scratch.counts[SCORED] += count * len(centers)
         scratch.counts[READ] += count
         for doubt in range(_find_doubts(scratch, count)):
