@@ -9,8 +9,12 @@ from .encoded import Matrix, take
 
 
 def are_few(matrix: Matrix, n_trials: int) -> bool:
-    """Measured on Zen 5: past this, screening trials saves more than its calls cost."""
-    return n_trials * matrix.n_rows * (matrix.width + 4) <= 1_200_000
+    """Measured on Zen 5: past this, screening trials saves more than its calls cost.
+
+    A larger copy comes from fresh pages, whose faults take longer than the seeding.
+    """
+    is_small = matrix.n_rows * matrix.width <= 50_000
+    return is_small and n_trials * matrix.n_rows * (matrix.width + 4) <= 1_200_000
 
 
 class FewSeedDistances(SeedSquares):
