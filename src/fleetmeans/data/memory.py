@@ -33,9 +33,10 @@ def allowance(wanted: int, limit: int | None) -> int:
 def suit_lanes(n_clusters: int, width: float) -> bool:
     """Whether dense rows are searched with no codes and one bound, one in each vector lane.
 
-    Measured on Zen 5. Past this, tiles and groups of centres save more than their upkeep.
+    Measured on Zen 5. Past this, tiles and groups of centres save more than their upkeep. A product
+    quantiser's 256 centres of 8 columns must fall within it.
     """
-    return width <= 8192 and n_clusters <= 14 + 2300 / (width + 2)
+    return width <= 8192 and n_clusters <= 14 + 2450 / (width + 2)
 
 
 def state_bytes(width: float, n_clusters: int) -> tuple[float, float]:
