@@ -40,6 +40,7 @@ from ..data.reading.shard import Columns
 from ..data.weights import as_weights, total_inertia
 from ..data.workers import Workers
 from ..io.atomic import write_files
+from ..io.model import is_plain
 from . import tables
 from .answers import Farthest, farthest_rows
 from .arrays import as_array, column_names
@@ -49,7 +50,6 @@ from .streamed import answers, minus_inertia, prepared_runs, tell
 class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
     _settings_class: ClassVar[type[Settings]]
     # The fitted attributes that a model file holds, besides centres and column names.
-    _is_plain: ClassVar[bool] = False  # whether inertia is of distances, and not of their squares
     _stored: ClassVar[tuple[str, ...]] = (
         "inertia_",
         "n_iter_",
@@ -220,9 +220,8 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         parameters = {
             name: parameters[name] for name in ("verbose", "copy_x") if name in parameters
         }
-        name = next(kind.__name__ for kind in type(self).__mro__ if "_stored" in vars(kind))
         parameters |= self._settings().storable()
-        model = model_of(name, parameters, attributes, self.preparation_)
+        model = model_of(self._saved_as(), parameters, attributes, self.preparation_)
         write_files({Path(path): model.write})
 
     @property
@@ -290,11 +289,16 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         """`centers` lie among the prepared rows, as do those that `_centers.current` gives."""
         self.preparation_, self._centers = preparation, centers_for(centers, preparation)
 
+    def _saved_as(self) -> str:
+        return next(kind.__name__ for kind in type(self).__mro__ if "_stored" in vars(kind))
+
+    def _metric(self) -> str:
+        return self.preparation_.metric(self.metric) if self.preparation_ else self.metric
+
     def _fitted(self) -> Fitted:
         centers, preparation = self._centers.current(), self.preparation_
         columns = preparation.columns if preparation else Columns.of(dict(vars(self)))
-        metric = preparation.metric(self.metric) if preparation else self.metric
-        return Fitted(centers, metric, columns, preparation, self._is_plain)
+        return Fitted(centers, self._metric(), columns, preparation, is_plain(self._saved_as()))
 
     def _table_of(self, X: Any) -> Dataset:
         """Rows whose columns are found by name, or documents."""
@@ -335,10 +339,9 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         return (batch.values for batch in pieces if batch.n_rows)
 
     def _finder(self, rows: Any) -> Finder:
-        metric = self.preparation_.metric(self.metric) if self.preparation_ else self.metric
         if self.device != "cpu":
             check_parameters(device=self.device)
-        finder = self._centers.finder(metric, is_sparse(rows), self.device)
+        finder = self._centers.finder(self._metric(), is_sparse(rows), self.device)
         check_width(rows, finder.width)
         return finder
 

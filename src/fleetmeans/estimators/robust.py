@@ -15,7 +15,6 @@ from .base import CenterModel
 
 class _PlainDistances(CenterModel):
     _settings_class: ClassVar[type[RobustSettings]]
-    _is_plain = True
 
     def assign(self, X: Any, top: int = 1, by: str = "distance") -> tuple[np.ndarray, np.ndarray]:
         """As `KMeans.assign`, but the distances are not squared, as they are not in `inertia_`."""

@@ -20,8 +20,12 @@ from .tile_search import TileSearch
 _LEAST_BISECTED = 256
 
 
+def _suit_line(n_clusters: int, width: int) -> bool:
+    return width == 1 and n_clusters >= _LEAST_BISECTED
+
+
 def single_search(matrix: Matrix, packed: PackedCenters) -> Search:
-    if matrix.width == 1 and len(packed.centers) >= _LEAST_BISECTED:
+    if _suit_line(*packed.centers.shape):
         return LineSearch(matrix, packed.centers)
     if suit_lanes(*packed.centers.shape):
         return LaneSearch(matrix, packed.centers, bounded=False, once=True)
@@ -47,7 +51,7 @@ def choose_search(
         table = 4 * matrix.n_rows * in_whole_vectors(n_centers)
         if allowance(table, memory_limit) == table:
             return ElkanSearch(matrix, centers, store)
-    if matrix.width == 1 and n_centers >= _LEAST_BISECTED and algorithm in ("auto", "lloyd"):
+    if _suit_line(*centers.shape) and algorithm in ("auto", "lloyd"):
         return LineSearch(matrix, centers, store)
     if suit_lanes(*centers.shape) and algorithm != "yinyang":
         return LaneSearch(matrix, centers, algorithm != "lloyd", store)
