@@ -4,6 +4,7 @@ A kernel has one signature, read from its annotations, so no dtype or layout of 
 compiles anything. Kernels allocate nothing and so count no references; callers pass scratch.
 """
 
+import contextlib
 import logging
 import os
 import threading
@@ -15,6 +16,7 @@ from typing import Any, TypeVar, cast
 import numba
 from numba import types
 from numba.core import config, event
+from numba.core.compiler_lock import global_compiler_lock
 
 from .cache import cache_folder, discard_if_damaged, seal
 
@@ -109,7 +111,7 @@ class Kernel:
             seal(folder)
 
     def _compiled(self, folder: Path | None) -> Any:
-        dispatcher = numba.njit(**_OPTIONS)(self.function)
+        dispatcher, signature = numba.njit(**_OPTIONS)(self.function), _numba_types(self.function)
         if folder is not None:
             folder.mkdir(parents=True, exist_ok=True)
             users_folder, config.CACHE_DIR = config.CACHE_DIR, str(folder)
@@ -117,9 +119,20 @@ class Kernel:
                 dispatcher.enable_caching()
             finally:
                 config.CACHE_DIR = users_folder
-        dispatcher.compile(_numba_types(self.function))
+            _load_quickly(dispatcher, signature)
+        dispatcher.compile(signature)
         dispatcher.disable_compile()
         return dispatcher
+
+
+def _load_quickly(dispatcher: Any, signature: tuple[Any, ...]) -> None:
+    """Numba's own load first imports all that it can compile, which takes longer than a small fit.
+
+    These names are private to Numba. Without them, `compile` loads the kernel in the usual way.
+    """
+    with contextlib.suppress(AttributeError), global_compiler_lock:
+        if cached := dispatcher._cache._load_overload(signature, dispatcher.targetctx):
+            dispatcher.add_overload(cached)
 
 
 def kernel(function: Function) -> Function:
