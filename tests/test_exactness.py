@@ -10,9 +10,11 @@ from fleetmeans import KMeans, kmeans_plusplus
 ALGORITHMS = ("auto", "lloyd", "elkan", "hamerly", "yinyang")
 
 
-def assert_follows_reference(X, init, weights=None, metric="euclidean", **parameters):
+def assert_follows_reference(
+    X, init, weights=None, metric="euclidean", algorithms=ALGORITHMS, **parameters
+):
     centers, labels, history = lloyd(X, init, 8, weights, metric == "cosine")
-    for algorithm in ALGORITHMS:
+    for algorithm in algorithms:
         model = KMeans(len(init), init=init, max_iter=8, tol=0, algorithm=algorithm, metric=metric)
         model.set_params(**parameters).fit(X, sample_weight=weights)
         np.testing.assert_array_equal(model.labels_, labels, err_msg=algorithm)
@@ -136,17 +138,32 @@ def test_screening_does_not_change_the_seeds(kind, width, monkeypatch):
     np.testing.assert_array_equal(screened, measured)
 
 
-@pytest.mark.parametrize("dtype", [np.float64, np.float16, np.int16])
-def test_one_column_and_many_centres(dtype):
-    X = (np.random.default_rng(0).normal(size=(3000, 1)) * 900).astype(dtype)
-    assert_follows_reference(X, np.unique(X)[::-4][:300, None].astype(float))
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(("width", "k"), [(1, 330), (3, 40)])
+def test_rows_in_boxes(kind, width, k):
+    X = sample(kind, 4200, width, dtype=np.float64)
+    init = np.random.default_rng(0).permutation(np.unique(X, axis=0))[:k]
+    assert_follows_reference(X, init, algorithms=["auto"])
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float16, np.int16])
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_boxes_of_several_spans(dtype, metric):
+    X = (sample("blobs", 140_001, 3) * 900).astype(dtype)
+    X[1000:60_000] = X[0]
+    model = KMeans(400, init=X[-400:], max_iter=3, metric=metric).fit(X)
+    assert model.skipped_share_ > 0.9
+    np.testing.assert_array_equal(model.predict(X), model.labels_)
+    some = unit_rows(X[::20]) if metric == "cosine" else X[::20]
+    expected = squared_distances(some, model.cluster_centers_).argmin(axis=1)
+    np.testing.assert_array_equal(model.labels_[::20], expected)
 
 
 def test_ties_in_one_column_go_to_the_lowest_index():
     centers = np.random.default_rng(0).permutation(np.arange(600) // 2 * 2.0)[:, None]
     model = KMeans(1).fit(centers)
     model.cluster_centers_ = centers
-    X = np.r_[np.arange(-3.0, 603), 1e17, -1e17, 1e30, -1e30][:, None]
+    X = np.r_[np.arange(-3.0, 603, 1 / 8), 1e17, -1e17, 1e30, -1e30][:, None]
     np.testing.assert_array_equal(model.predict(X), squared_distances(X, centers).argmin(axis=1))
     X[77] = np.nan
     with pytest.raises(ValueError, match="row 77"):
@@ -154,10 +171,11 @@ def test_ties_in_one_column_go_to_the_lowest_index():
 
 
 @pytest.mark.parametrize("spread", [1, 1e-7])
-def test_narrow_cosine_rows_of_any_length(spread):
+@pytest.mark.parametrize(("width", "k"), [(5, 9), (21, 9), (3, 400)])
+def test_cosine_rows_of_any_length(spread, width, k):
     random = np.random.default_rng(0)
-    directions = 1 + spread * random.normal(size=(2000, 5))
-    model = KMeans(9, metric="cosine", random_state=0).fit(directions)
-    X = directions * 2.0 ** random.choice([-900, -520, -470, 0, 300], (2000, 1))
+    directions = 1 + spread * random.normal(size=(4200, width))
+    model = KMeans(k, metric="cosine", random_state=0).fit(directions)
+    X = directions * 2.0 ** random.choice([-900, -520, -470, 0, 300], (4200, 1))
     expected = squared_distances(unit_rows(directions), model.cluster_centers_).argmin(axis=1)
     np.testing.assert_array_equal(model.predict(X), expected)

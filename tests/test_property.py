@@ -10,6 +10,7 @@ from samples import KINDS
 from fleetmeans.algorithms.fitting import fit_parts
 from fleetmeans.algorithms.settings import ALGORITHMS, ExactSettings
 from fleetmeans.data import workers
+from fleetmeans.data.dense import choice
 from fleetmeans.data.memory import Budget
 from fleetmeans.data.parts.blocks import Batch, Held
 from fleetmeans.data.parts.local import LocalParts, in_memory
@@ -59,7 +60,7 @@ def drawn_case(seed):
         return options[random.integers(len(options))]
 
     kind, is_long = pick(list(VALUES)), random.random() < 0.04  # Threads share only long ones.
-    width, k = pick([1, 2, 3, 8, 12, 13, 17, 32, 45]), int(70 ** random.random()) + 1
+    width, k = pick([1, 2, 3, 4, 8, 12, 13, 17, 32, 45]), int(70 ** random.random()) + 1
     n_rows = random.integers(1100, 2600) if is_long else 2 * k + random.integers(1, 60)
     X = VALUES[kind](random, n_rows, width).astype(
         pick(DTYPES.get(kind, ["f4", "f8"])), pick("CCF")
@@ -128,6 +129,7 @@ def _has_close_call(squares, cosine):
 )
 def test_drawn_fits(seeds, monkeypatch):
     monkeypatch.setattr(workers, "_LEAST_WORK", 2000)
+    monkeypatch.setattr(choice, "_LEAST_BOXED_ROWS", 40)
     followed = 0
     for seed in seeds:
         try:

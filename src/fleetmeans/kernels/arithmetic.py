@@ -1,6 +1,19 @@
 """Float64 arithmetic on one or two vectors, with the same rounding on every processor."""
 
-from .vectors import F64, I64, Fold, Memory, Value, emitted, math, maximum, minimum, sweep, when
+from .vectors import (
+    F64,
+    I64,
+    Fold,
+    Memory,
+    Value,
+    Variable,
+    emitted,
+    math,
+    maximum,
+    minimum,
+    sweep,
+    when,
+)
 
 
 @emitted("float64")
@@ -13,12 +26,14 @@ def squared_distance(left: Memory, right: Memory, width: Value) -> Value:
     return total.result()
 
 
-@emitted("float64")
-def dot(left: Memory, right: Memory, width: Value) -> Value:
+def _dot(left: Memory, right: Memory, width: Value) -> Value:
     total = Fold()
     for column, lanes in sweep(width):
         total.add(left.load(column, lanes) * right.load(column, lanes))
     return total.result()
+
+
+dot = emitted("float64")(_dot)
 
 
 @emitted("float64")
@@ -43,19 +58,20 @@ def add_scaled(total: Memory, values: Memory, factor: Value, width: Value) -> No
 
 @emitted("float64")
 def normalise(values: Memory, width: Value) -> Value:
-    """Scale to length 1 and return the largest magnitude. Zeros stay zeros."""
-    largest, square = Fold(maximum), Fold()
-    for column, lanes in sweep(width):
-        largest.add(math("fabs", values.load(column, lanes)))
-    size = largest.result()
-    with when(size > 0):
+    """Scale to length 1. Zeros stay zeros, and only for them is the result 0."""
+    size = Variable(_dot(values, values, width))
+    with when(~((size.value > 1e-200) & (size.value < 1e200))):
+        largest = Fold(maximum)
+        for column, lanes in sweep(width):
+            largest.add(math("fabs", values.load(column, lanes)))
         # A power of two changes no digit, and keeps the squares from overflowing or vanishing.
-        exponent = minimum(maximum(size.view(I64) >> 52, 1), 2045)
+        exponent = minimum(maximum(largest.result().view(I64) >> 52, 1), 2045)
         shrink = ((exponent * -1 + 2046) << 52).view(F64)
         for column, lanes in sweep(width):
-            value = values.load(column, lanes) * shrink
-            square.add(value * value)
-        length = math("sqrt", square.result())
+            values[column] = values.load(column, lanes) * shrink
+        size.value = _dot(values, values, width)
+    with when(size.value > 0):
+        length = math("sqrt", size.value)
         for column, lanes in sweep(width):
-            values[column] = values.load(column, lanes) * shrink / length
-    return size
+            values[column] = values.load(column, lanes) / length
+    return size.value

@@ -32,3 +32,4 @@ FEATURES: str = (
     codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
 )
 CURRENT = best_for(FEATURES)
+CONVERTS_HALVES = "+f16c" in FEATURES.split(",")

@@ -17,7 +17,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 I1, I8, I16, I32, I64 = (ir.IntType(bits) for bits in (1, 8, 16, 32, 64))
-F32, F64 = ir.FloatType(), ir.DoubleType()
+F16, F32, F64 = ir.HalfType(), ir.FloatType(), ir.DoubleType()
 
 # Numba compiles under one global lock, so one builder is in use at a time.
 _builder: Any = None
@@ -49,7 +49,7 @@ class Value:
         is_vector = isinstance(value.type, ir.VectorType)
         self.lanes: int = value.type.count if is_vector else 0
         self.kind = value.type.element if is_vector else value.type
-        self.is_float = self.kind in (F32, F64)
+        self.is_float = self.kind in (F16, F32, F64)
 
     __add__, __sub__ = _operator("fadd", "add"), _operator("fsub", "sub")
     __mul__, __truediv__ = _operator("fmul", "mul"), _operator("fdiv", "sdiv")
@@ -69,7 +69,7 @@ class Value:
             return self
         if kind in (F32, F64):
             from_integer = "sitofp" if signed else "uitofp"
-            name = ("fpext" if kind == F64 else "fptrunc") if self.is_float else from_integer
+            name = ("fptrunc" if self.kind == F64 else "fpext") if self.is_float else from_integer
         elif self.is_float:
             name = "fptosi"
         else:
@@ -108,7 +108,7 @@ class Value:
 
 
 def _bits(kind: Any) -> int:
-    return {F32: 32, F64: 64}.get(kind) or int(kind.width)
+    return {F16: 16, F32: 32, F64: 64}.get(kind) or int(kind.width)
 
 
 def _shaped(kind: Any, lanes: int) -> Any:

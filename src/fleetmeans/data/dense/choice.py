@@ -2,12 +2,12 @@
 
 from ...kernels.arrays import BLOCK, ceil_div
 from ...kernels.dense.panels import PANEL
-from ..memory import allowance, suit_lanes
+from ..memory import allowance, suit_boxes, suit_lanes
 from ..store import UNKEPT, Store
+from .box_search import BoxSearch
 from .elkan_search import ElkanSearch
 from .encoded import Matrix, words_in_row
 from .lane_search import LaneSearch
-from .line_search import LineSearch
 from .panels import PackedCenters
 from .searches import (
     BatchSearch,
@@ -16,17 +16,15 @@ from .searches import (
 )
 from .tile_search import TileSearch
 
-# From this many centres in one column, bisection beats scoring them all in lanes.
-_LEAST_BISECTED = 256
-
-
-def _suit_line(n_clusters: int, width: int) -> bool:
-    return width == 1 and n_clusters >= _LEAST_BISECTED
+# Measured on Zen 5. Packing rows into boxes costs about as much as this many centres do in lanes.
+_LEAST_BOXED_ONCE, _WIDEST_BOXED_ONCE = 320, 6
+_LEAST_BOXED_ROWS = 4096
 
 
 def single_search(matrix: Matrix, packed: PackedCenters) -> Search:
-    if _suit_line(*packed.centers.shape):
-        return LineSearch(matrix, packed.centers)
+    is_narrow = matrix.width <= _WIDEST_BOXED_ONCE and matrix.n_rows >= _LEAST_BOXED_ROWS
+    if is_narrow and len(packed.centers) >= _LEAST_BOXED_ONCE:
+        return BoxSearch(matrix, packed.centers, once=True)
     if suit_lanes(*packed.centers.shape):
         return LaneSearch(matrix, packed.centers, bounded=False, once=True)
     return TileSearch(matrix, packed, 0)
@@ -51,8 +49,12 @@ def choose_search(
         table = 4 * matrix.n_rows * in_whole_vectors(n_centers)
         if allowance(table, memory_limit) == table:
             return ElkanSearch(matrix, centers, store)
-    if _suit_line(*centers.shape) and algorithm in ("auto", "lloyd"):
-        return LineSearch(matrix, centers, store)
+    if (
+        suit_boxes(*centers.shape)
+        and matrix.n_rows >= _LEAST_BOXED_ROWS
+        and algorithm in ("auto", "lloyd")
+    ):
+        return BoxSearch(matrix, centers, store)
     if suit_lanes(*centers.shape) and algorithm != "yinyang":
         return LaneSearch(matrix, centers, algorithm != "lloyd", store)
     matrix.store_encoded()

@@ -2,20 +2,14 @@
 
 import numpy as np
 
-from ...kernels.arrays import BLOCK, aligned, ceil_div
+from ...kernels.arrays import BLOCK, aligned
+from ...kernels.dense.columns import CENTERS_AT_ONCE, LANE_ROWS, LaneCenters, Stage, place_centers
 from ...kernels.dense.counts import (
     N_COUNTS,
     Moves,
 )
 from ...kernels.dense.encoding import FAR
-from ...kernels.dense.lanes import (
-    CENTERS_AT_ONCE,
-    LANE_ROWS,
-    LaneCenters,
-    LaneScratch,
-    place_centers,
-    search_lanes,
-)
+from ...kernels.dense.lanes import LaneScratch, search_lanes
 from ...kernels.dense.source import source_of
 from ...kernels.dense.tile import LANES
 from ..store import UNKEPT, Store
@@ -45,12 +39,7 @@ class LaneSearch:
         self.row_cost = matrix.row_cost + len(centers) * (matrix.width + 2) / 120
         self._matrix, self._centers, self._bounded = matrix, centers, bounded
         self._gaps = store.array("gaps", (0 if once else len(self.labels),), np.float32, 0)
-        padded = ceil_div(len(centers), CENTERS_AT_ONCE) * CENTERS_AT_ONCE
-        self._lanes = LaneCenters(
-            index_mask=(1 << (padded - 1).bit_length()) - 1,
-            coordinates=np.full((padded, matrix.width), FAR, np.float32),
-            losses=np.empty(len(centers), np.float32),
-        )
+        self._lanes = lane_centers(*centers.shape)
         self._scratch = PerWorker(lambda: _lane_scratch(matrix.width))
         self.follow(np.zeros(len(centers)))
 
@@ -78,15 +67,25 @@ class LaneSearch:
         return [report_of(scratch.counts, start)]
 
 
+def lane_centers(n_centers: int, width: int) -> LaneCenters:
+    return LaneCenters(
+        index_mask=(1 << (n_centers - 1).bit_length()) - 1,
+        coordinates=np.full((n_centers + CENTERS_AT_ONCE, width), FAR, np.float32),
+        losses=np.empty(n_centers, np.float32),
+    )
+
+
+def new_stage(width: int) -> Stage:
+    rows = np.empty((LANE_ROWS, width))
+    return Stage(rows, source_of(rows), np.arange(LANE_ROWS, dtype=np.uint32))
+
+
 def _lane_scratch(width: int) -> LaneScratch:
-    staged = np.empty((LANE_ROWS, width))
     return LaneScratch(
-        staged=staged,
-        staged_source=source_of(staged),
-        counting=np.arange(LANE_ROWS, dtype=np.uint32),
+        stage=new_stage(width),
         values=np.empty(width),
         rows=np.zeros(BLOCK + 2 * LANE_ROWS, np.uint32),
-        columns=aligned((max(width, 32), LANE_ROWS), np.float32),
+        columns=aligned((max(width, 32), LANE_ROWS), np.float32)[:width],
         listed=np.empty(BLOCK + LANES, np.uint32),
         found=np.empty(BLOCK + LANE_ROWS, np.int32),
         gaps=np.empty(BLOCK + LANE_ROWS, np.float32),

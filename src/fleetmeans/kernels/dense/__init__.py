@@ -1,6 +1,7 @@
 """Kernels for dense rows. All are imported here so that the first fit compiles them together."""
 
 from . import (
+    boxes,
     direct,
     elkan,
     few_seeds,
@@ -16,6 +17,7 @@ from . import (
 )
 
 __all__ = [
+    "boxes",
     "direct",
     "elkan",
     "few_seeds",

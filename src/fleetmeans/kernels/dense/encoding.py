@@ -27,7 +27,7 @@ from ..vectors import (
     multiply_add,
     sweep,
 )
-from .source import Source, read_row
+from .source import Source, read_next_row, read_row
 
 # Forms. SCALED codes have a scale for each row; BYTES are the row's own small integers.
 SCALED, BYTES, FLOATS = range(3)
@@ -146,7 +146,7 @@ def survey_rows(
     for block in range(start // BLOCK, (stop + BLOCK - 1) // BLOCK):
         plain = weighted = 0.0
         for row in range(block * BLOCK, min((block + 1) * BLOCK, stop)):
-            read_row(source, row, values)
+            read_next_row(source, row, values)
             if sketch.stored:
                 square = encode_row(frame, values, sketch, row)
             else:

@@ -29,10 +29,11 @@ from ..vectors import (
     maximum,
     minimum,
     multiply_add,
+    prefetch,
     select,
 )
 from .counts import MOVED, READ, SCORED, WILD, Moves, is_wasteful, note_move
-from .encoding import DOWN, FAR, FLOATS, UP, Frame, Sketch, stage_row
+from .encoding import DOWN, FAR, FLOATS, N_ROW_TERMS, UP, Frame, Sketch, stage_row
 from .panels import PANEL, Panels
 from .rivals import Scratch, settle
 from .source import Source, prefetch_row
@@ -133,9 +134,16 @@ def _take_hits(
 
 @helper
 def _begin_block(
-    panels: Panels, labels: np.ndarray, bounds: Bounds, scratch: Scratch, first: int, size: int
+    panels: Panels,
+    labels: np.ndarray,
+    bounds: Bounds,
+    scratch: Scratch,
+    terms: np.ndarray,
+    first: int,
+    size: int,
 ) -> None:
     for row in range(size):
+        prefetch(terms, row * N_ROW_TERMS)
         label, limit = labels[first + row], np.float32(np.inf)
         scratch.own_slots[row] = panels.slot_of[np.uint32(label)] if label >= 0 else label
         if label >= 0 and len(bounds.lower_bounds):
@@ -206,7 +214,7 @@ def search_tiles(
     for first in range(start, stop, BLOCK):
         size, base = min(BLOCK, stop - first), first if sketch.stored else 0
         table = bounds.lower_bounds[first // BLOCK] if remembers else scratch.no_bounds
-        _begin_block(panels, labels, bounds, scratch, first, size)
+        _begin_block(panels, labels, bounds, scratch, sketch.terms[base:], first, size)
         n_rivals = 0
         for group in range(len(table)):
             drift = bounds.group_drifts[group] if remembers else np.float32(np.inf)

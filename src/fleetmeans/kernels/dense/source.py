@@ -7,6 +7,7 @@ import numpy as np
 
 from ..arithmetic import normalise
 from ..arrays import CACHE_LINE, F64_2D, I64_1D
+from ..bits import lanes_below
 from ..dtypes import KINDS, each_kind
 from ..jit import helper, inlined, kernel
 from ..vectors import (
@@ -105,7 +106,9 @@ def prefetch_values(source: Any, row: Value) -> None:
     stride = maximum(source.column_stride, source.column_stride * -1)
     for columns_a_line in cases((stride < CACHE_LINE).to(I64, signed=False), 2):
         if columns_a_line:
-            for offset in loop(0, minimum(source.width * stride, 4096), CACHE_LINE):
+            size = minimum(source.width * stride, 4096)
+            Memory.at(first + size - 1, I8).prefetch()  # Few rows begin on a line.
+            for offset in loop(0, size, CACHE_LINE):
                 Memory.at(first + offset, I8).prefetch()
         else:
             for column in loop(0, minimum(source.width, 256)):
@@ -114,7 +117,16 @@ def prefetch_values(source: Any, row: Value) -> None:
 
 prefetch_row = emitted()(prefetch_values)
 
-N_GATHERED = 3  # `gather_columns` and `sweep_columns` read this many of the kinds.
+
+@inlined
+def read_next_row(source: Source, row: int, values: np.ndarray) -> None:
+    """For rows read in turn: hardware stops fetching while a long one is worked on."""
+    read_row(source, row, values)
+    if source.contiguous and source.width >= 64:
+        prefetch_row(source, row + 1 + 512 // source.width)
+
+
+N_GATHERED = 4  # `gather_columns` and `sweep_columns` read this many of the kinds.
 
 
 def gather_columns(source: Any, rows: list[Value]) -> Iterator[tuple[Value, Value]]:
@@ -127,8 +139,8 @@ def gather_columns(source: Any, rows: list[Value]) -> Iterator[tuple[Value, Valu
             yield column, widen(values)
 
 
-def sweep_columns(source: Any, rows: list[Value]) -> Iterator[tuple[Value, list[Value]]]:
-    """Visit contiguous rows as (first column, a float64 vector for each), in squares.
+def sweep_columns(source: Any, rows: list[Value]) -> Iterator[tuple[Value, Value, list[Value]]]:
+    """Visit contiguous rows in squares: (first column, which lanes are new, a vector for each).
 
     The last square overlaps the one before, so the rows must be at least as wide as they are many.
     """
@@ -137,7 +149,8 @@ def sweep_columns(source: Any, rows: list[Value]) -> Iterator[tuple[Value, list[
         starts = [Memory.at(source.address + offset, storage) for offset in offsets]
         for at in loop(0, source.width, size):
             column = minimum(at, source.width - size)
-            yield column, [widen(start.load(column, size)) for start in starts]
+            fresh = ~lanes_below(at - column, size)
+            yield column, fresh, [widen(start.load(column, size)) for start in starts]
 
 
 @kernel

@@ -4,7 +4,7 @@ It is written once. Only the integer dot step and the share of it that fits in r
 on the processor. Distances are in the frame's units.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from .. import processor
@@ -13,6 +13,7 @@ from ..vectors import (
     I8,
     I16,
     I32,
+    I64,
     Memory,
     Value,
     Variable,
@@ -24,6 +25,7 @@ from ..vectors import (
     loop,
     minimum,
     multiply_add,
+    select,
 )
 from .encoding import ERROR, FLOATS, NORM, OFFSET, ROUNDING, SCALE
 from .panels import C_ERROR, C_NORM, C_OFFSET, C_SCALE, C_SPREAD, C_START, PANEL
@@ -107,7 +109,13 @@ def least_of_each(vectors: list[Value]) -> Value:
 
 
 def _tile(
-    is_floats: int, sketch: Any, rows: list[Value], panel: Memory, terms: Memory, lanes: range
+    is_floats: int,
+    sketch: Any,
+    rows: list[Value],
+    panel: Memory,
+    terms: Memory,
+    lanes: range,
+    meanwhile: Callable[[Value], None] = lambda _: None,
 ) -> list[list[Value]]:
     n_words = sketch.words.shape[1]
     row_words = [sketch.words[row] for row in rows]
@@ -118,6 +126,7 @@ def _tile(
     totals = [[Variable(start) for start in starts] for _ in rows]
     step = _float_step if is_floats else _integer_dot
     for word in loop(0, n_words):
+        meanwhile(word)
         center_words = [panel.load(word * PANEL + lane, LANES) for lane in lanes]
         for words, row_totals in zip(row_words, totals, strict=True):
             row_word = words[word]
@@ -158,18 +167,21 @@ def score_rows(
     vectors = processor.CURRENT.registers // 2 * processor.CURRENT.lanes // LANES
     n_rows = TILE_ROWS if vectors >= 16 else TILE_ROWS // 2
     n_lanes = PANEL if vectors >= 16 else LANES
+    # Short rows are scored before memory answers.
+    ahead = select(sketch.words.shape[1] > 64, constant(I64, n_rows), 2 * TILE_ROWS)
     for is_floats in each_tile(form):
         for first in loop(0, count, n_rows):
             at = [base + rows[first + r].to(base.kind, signed=False) for r in range(n_rows)]
-            for r in range(n_rows):
-                coming = base + rows[first + 2 * n_rows + r].to(base.kind, signed=False)
-                for line in (0, LANES):
-                    (sketch.words[coming] + line).prefetch()
-                sketch.terms[coming].prefetch()
+
+            def fetch_next(word: Value, coming: Memory = rows + first + ahead) -> None:
+                """Each step asks for a piece of a later tile's rows."""
+                row = base + coming[word & n_rows - 1].to(base.kind, signed=False)
+                (sketch.words[row] + (word | n_rows - 1)).prefetch()
+
             folded: list[Value] = []
             for first_lane in range(0, PANEL, n_lanes):
                 lanes = range(first_lane, first_lane + n_lanes, LANES)
-                bounds = _tile(is_floats, sketch, at, words, terms, lanes)
+                bounds = _tile(is_floats, sketch, at, words, terms, lanes, fetch_next)
                 for r, row_bounds in enumerate(bounds):
                     for lane, bound in zip(lanes, row_bounds, strict=True):
                         (lower + (first + r) * PANEL)[lane] = bound
