@@ -8,7 +8,8 @@ from reference import lloyd, squared_distances, unit_rows
 from samples import KINDS
 
 from fleetmeans.algorithms.fitting import fit_parts
-from fleetmeans.algorithms.settings import ALGORITHMS, ExactSettings
+from fleetmeans.algorithms.limits import ALGORITHMS
+from fleetmeans.algorithms.settings import ExactSettings
 from fleetmeans.data import workers
 from fleetmeans.data.memory import Budget
 from fleetmeans.data.parts.blocks import Batch, Held

@@ -26,19 +26,13 @@ from ..io.errors import naming_file
 from .balance import balanced, check_balance
 from .checkpoint import NO_CHECKPOINT, Checkpoint, FileCheckpoint
 from .draws import total_weight, weighted_sample
+from .limits import bytes_in
 from .lloyd import cluster
 from .minibatch import cluster_in_batches
 from .progress import SILENT, Progress
 from .result import Clustering
 from .robust.settings import RobustSettings
-from .settings import (
-    ExactSettings,
-    MiniBatchSettings,
-    Settings,
-    bytes_in,
-    check_enough_rows,
-    generator_for,
-)
+from .settings import ExactSettings, MiniBatchSettings, Settings, check_enough_rows, generator_for
 
 
 def budget_for(settings: Settings) -> Budget:

@@ -11,8 +11,9 @@ from ..data.gpu.array import DeviceArray, as_tensor, names_for
 from ..data.gpu.names import gpu_named
 from ..data.workers import Workers
 from .fitting import fit_parts, parts_of
+from .limits import InvalidParameterError
 from .result import Clustering
-from .settings import ExactSettings, InvalidParameterError, MiniBatchSettings, generator_for
+from .settings import ExactSettings, MiniBatchSettings, generator_for
 
 # A problem with more distance terms in a pass has all threads to itself, and can be interrupted.
 _LARGEST_SHARED = 1 << 28

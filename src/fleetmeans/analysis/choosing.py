@@ -4,9 +4,9 @@ import warnings
 from collections.abc import Iterable
 from typing import Any
 
+from ..algorithms.limits import InvalidParameterError
 from ..algorithms.progress import Progress
 from ..algorithms.result import Clustering
-from ..algorithms.settings import InvalidParameterError
 from ..data.parts.parts import Parts
 from ..estimators.kmeans import KMeans
 from .sweep.choice import KChoice

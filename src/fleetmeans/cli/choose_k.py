@@ -8,7 +8,8 @@ from typing import Annotated, Any
 
 import typer
 
-from ..algorithms.settings import METRICS, ExactSettings
+from ..algorithms.limits import METRICS
+from ..algorithms.settings import ExactSettings
 from ..analysis.sweep.request import SAMPLE_SIZE, checked_request
 from ..io.atomic import Writer, check_outputs, write_files
 from ..io.labels import is_table, table_writer

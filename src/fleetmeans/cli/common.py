@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
-from ..algorithms.settings import InvalidParameterError
+from ..algorithms.limits import InvalidParameterError
 
 Labels = Annotated[
     Path | None,

@@ -93,8 +93,7 @@ def fit(
             writers: dict[Path, Writer] = {}
             preparation = result.preparation
             metric = preparation.metric(settings.metric) if preparation else settings.metric
-            estimator = "MiniBatchKMeans" if training.minibatch else "KMeans"
-            estimator = getattr(settings, "estimator", estimator)
+            estimator = settings.estimator
             fitted = Fitted(
                 result.centers, metric, reader.columns, preparation, is_plain(estimator)
             )

@@ -7,7 +7,7 @@ from typing import Annotated, Any, NamedTuple
 
 import typer
 
-from ..algorithms.settings import bytes_in, check_parameters
+from ..algorithms.limits import bytes_in, check_parameters
 from ..data.reading.dataset import FORMATS, Dataset
 from .common import Threads, naming_flags
 from .groups import Group

@@ -5,8 +5,9 @@ from typing import Annotated, Any
 
 import typer
 
+from ..algorithms.limits import check_parameters
 from ..algorithms.robust.settings import MedianSettings, MedoidSettings
-from ..algorithms.settings import ExactSettings, MiniBatchSettings, check_parameters
+from ..algorithms.settings import ExactSettings, MiniBatchSettings
 from ..io.model import Model
 from .common import flag_for, naming_flags
 

@@ -7,15 +7,8 @@ from typing import Annotated, Any, NamedTuple
 
 import typer
 
-from ..algorithms.settings import (
-    ALGORITHMS,
-    METRICS,
-    SCALES,
-    SCHEDULES,
-    SEEDINGS,
-    ExactSettings,
-    MiniBatchSettings,
-)
+from ..algorithms.limits import ALGORITHMS, METRICS, SCALES, SCHEDULES, SEEDINGS
+from ..algorithms.settings import ExactSettings, MiniBatchSettings
 from .common import flag_for, naming_flags
 from .groups import Group
 from .inputs import Resources

@@ -1,12 +1,11 @@
 """Summaries of a fitted estimator's answers about any input, which need no array of them all."""
 
 from collections.abc import Iterator
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from ..algorithms.settings import InvalidParameterError
+from ..algorithms.limits import check_parameters
 from ..data.farthest import Farthest, FarthestRows
 from ..data.parts.blocks import Batch
 from ..data.reading.dataset import as_dataset, is_dask
@@ -40,9 +39,7 @@ def _answers(query: Any, reader: Any) -> Iterator[Any]:
 
 
 def farthest_rows(model: Any, X: Any, count: int) -> Farthest:
-    if not (isinstance(count, Integral) and count >= 1):
-        rule = f"must be an integer of at least 1. Got {count!r} instead."
-        raise InvalidParameterError("count", rule)
+    check_parameters(count=count)
     farthest = FarthestRows(int(count))
     for batch, labels, distances in nearest_in_runs(model, X, wants_ids=True):
         farthest.add(batch.ids, labels, distances)

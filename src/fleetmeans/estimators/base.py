@@ -21,9 +21,10 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..algorithms.checkpoint import remove_checkpoint
 from ..algorithms.fitting import budget_for, fit_array, fit_dataset, fit_parts
+from ..algorithms.limits import check_parameters
 from ..algorithms.progress import SILENT, PrintedProgress, Progress
 from ..algorithms.result import Clustering
-from ..algorithms.settings import Settings, check_parameters
+from ..algorithms.settings import Settings
 from ..data.centers import Centers
 from ..data.checks import as_centers, check_width, is_sparse
 from ..data.gpu.array import on_host

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
+from ..algorithms.limits import check_parameters
 from ..algorithms.many import Fits, fit_problems
 from ..algorithms.plusplus import plusplus_rows
-from ..algorithms.settings import check_enough_rows, check_parameters, generator_for
+from ..algorithms.settings import check_enough_rows, generator_for
 from ..data.checks import as_dense, as_matrix, check_values
 from ..data.factory import held_rows
 from ..data.gpu.names import workers_for

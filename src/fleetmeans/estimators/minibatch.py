@@ -9,8 +9,9 @@ import numpy as np
 
 from ..algorithms.fitting import among_prepared
 from ..algorithms.incremental import Increments
+from ..algorithms.limits import InvalidParameterError
 from ..algorithms.minibatch import result_centers
-from ..algorithms.settings import InvalidParameterError, MiniBatchSettings
+from ..algorithms.settings import MiniBatchSettings
 from ..data.checks import as_centers, check_width, result_dtype
 from ..data.preparing.centers import centers_for
 from ..data.weights import as_weights, total_inertia

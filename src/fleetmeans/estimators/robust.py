@@ -6,8 +6,8 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from ..algorithms.limits import check_parameters
 from ..algorithms.robust.settings import MedianSettings, MedoidSettings, RobustSettings
-from ..algorithms.settings import check_parameters
 from ..data.weights import as_weights, total_inertia
 from .answers import nearest_in_runs
 from .base import CenterModel

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, ClassVar
 
-from ..settings import METRICS, InvalidParameterError, Settings, check_parameters
+from ..limits import METRICS, check_parameters, require
+from ..settings import Settings
 
 ROBUST_METRICS = (*METRICS, "manhattan")
 _SHARED = (
@@ -19,27 +20,24 @@ _SHARED = (
 class RobustSettings(Settings, abc.ABC):
     """Only the `parameters` may be set. The other fields keep their defaults."""
 
-    estimator: ClassVar[str]
     parameters: ClassVar[tuple[str, ...]]
 
     max_outliers: float = 0.05
 
     def __post_init__(self) -> None:
         check_parameters(**{name: getattr(self, name) for name in _SHARED})
-        if isinstance(self.init, str) and self.seeding not in ("k-means++", "random"):
-            self._refuse("init", "'k-means++', 'random', an array of centres or a callable")
-        if not (isinstance(self.metric, str) and self.metric in ROBUST_METRICS):
-            self._refuse("metric", f"one of {', '.join(map(repr, ROBUST_METRICS))}")
-        if not (isinstance(self.max_outliers, Real) and 0 <= self.max_outliers <= 0.5):
-            self._refuse("max_outliers", "a number from 0 to 0.5")
+        init, metric, share = self.init, self.metric, self.max_outliers
+        is_known = not isinstance(init, str) or self.seeding in ("k-means++", "random")
+        require(is_known, "init", "'k-means++', 'random', an array of centres or a callable", init)
+        is_known = isinstance(metric, str) and metric in ROBUST_METRICS
+        require(is_known, "metric", f"one of {', '.join(map(repr, ROBUST_METRICS))}", metric)
+        is_share = isinstance(share, Real) and 0 <= share <= 0.5
+        require(is_share, "max_outliers", "a number from 0 to 0.5", share)
         self._widen_numbers()
 
     @abc.abstractmethod
     def driver(self) -> Callable[..., Any]:
         """What fits `Parts` with these settings. Its kernels are imported only now."""
-
-    def _refuse(self, name: str, wanted: str) -> None:
-        raise InvalidParameterError(name, f"must be {wanted}. Got {getattr(self, name)!r} instead.")
 
     def storable(self) -> dict[str, Any]:
         stored = super().storable()
@@ -54,8 +52,9 @@ class MedianSettings(RobustSettings):
     metric: str = "manhattan"
 
     def __post_init__(self) -> None:
-        if not (isinstance(self.metric, str) and self.metric == "manhattan"):
-            self._refuse("metric", "'manhattan', the only distance that medians minimise")
+        wanted = "'manhattan', the only distance that medians minimise"
+        is_manhattan = isinstance(self.metric, str) and self.metric == "manhattan"
+        require(is_manhattan, "metric", wanted, self.metric)
         super().__post_init__()
 
     def driver(self) -> Callable[..., Any]:
@@ -74,8 +73,8 @@ class MedoidSettings(RobustSettings):
     def __post_init__(self) -> None:
         super().__post_init__()
         size = self.sample_size
-        if not (size >= self.n_clusters if isinstance(size, Integral) else size in (None, "auto")):
-            self._refuse("sample_size", "'auto', None or an integer of at least n_clusters")
+        holds = size >= self.n_clusters if isinstance(size, Integral) else size in (None, "auto")
+        require(holds, "sample_size", "'auto', None or an integer of at least n_clusters", size)
 
     def driver(self) -> Callable[..., Any]:
         from .medoids import cluster_by_medoids

@@ -4,7 +4,7 @@ import dataclasses
 import os
 from typing import Any
 
-from ...algorithms.settings import bytes_in, check_parameters
+from ...algorithms.limits import bytes_in, check_parameters
 from ...data.checks import as_matrix
 from ...data.memory import Budget
 from ...data.parts.blocks import Batch

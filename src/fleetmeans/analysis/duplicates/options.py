@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any
 
-from ...algorithms.settings import InvalidParameterError
+from ...algorithms.limits import InvalidParameterError, require
 
 # Measured on sift. `docs/dedup.md` has the shares that are missed.
 PROBES = 8
@@ -21,20 +21,10 @@ class Options:
 
     def __post_init__(self) -> None:
         threshold, probes = self.threshold, self.probes
-        rules = {
-            "threshold": (
-                isinstance(threshold, Real) and 0 < float(threshold) <= 1,
-                "a cosine similarity above 0 and at most 1",
-            ),
-            "keep": (self.keep in ("highest", "lowest"), "'highest' or 'lowest'"),
-            "probes": (
-                probes == "all" or (isinstance(probes, Integral) and int(probes) >= 1),
-                "'all' or an integer of at least 1",
-            ),
-        }
-        for name, (holds, wanted) in rules.items():
-            if not holds:
-                got = getattr(self, name)
-                raise InvalidParameterError(name, f"must be {wanted}. Got {got!r} instead.")
+        is_cosine = isinstance(threshold, Real) and 0 < float(threshold) <= 1
+        require(is_cosine, "threshold", "a cosine similarity above 0 and at most 1", threshold)
+        require(self.keep in ("highest", "lowest"), "keep", "'highest' or 'lowest'", self.keep)
+        is_count = isinstance(probes, Integral) and int(probes) >= 1
+        require(is_count or probes == "all", "probes", "'all' or an integer of at least 1", probes)
         if self.keep == "lowest" and self.keep_by is None:
             raise InvalidParameterError("keep", "needs keep_by (--keep-by), which it refers to.")

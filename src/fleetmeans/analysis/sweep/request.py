@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from numbers import Integral
 from typing import Any
 
-from ...algorithms.settings import ExactSettings, InvalidParameterError
+from ...algorithms.limits import InvalidParameterError, require
+from ...algorithms.settings import ExactSettings
 
 DEFAULT_KS = range(2, 21)
 SAMPLE_SIZE = 3000
@@ -21,9 +22,8 @@ def checked_request(settings: ExactSettings, ks: Any, sample_size: Any) -> list[
     ):
         rule = "must list integers of at least 1, and one of at least 2, such as range(2, 21)."
         raise InvalidParameterError("ks", f"{rule} Got {ks!r} instead.")
-    if not (isinstance(sample_size, Integral) and int(sample_size) >= _LEAST_SAMPLE):
-        rule = f"must be an integer of at least {_LEAST_SAMPLE}. Got {sample_size!r} instead."
-        raise InvalidParameterError("sample_size", rule)
+    is_enough = isinstance(sample_size, Integral) and int(sample_size) >= _LEAST_SAMPLE
+    require(is_enough, "sample_size", f"an integer of at least {_LEAST_SAMPLE}", sample_size)
     if settings.has_fixed_start:
         raise InvalidParameterError("init", "cannot be centres while k is being chosen.")
     if settings.device != "cpu":

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from ...algorithms.settings import check_parameters
+from ...algorithms.limits import check_parameters
 from ...io.atomic import check_outputs
 from ..common import Threads, given, naming_flags, warn
 
