@@ -46,6 +46,11 @@ def test_a_cap_that_cannot_be_met_is_an_error():
         MiniBatchKMeans(20, max_cluster_size=50).partial_fit(X)
 
 
+def test_balancing_that_does_not_fit_is_refused():
+    with pytest.raises(ValueError, match="Balancing .* needs about 32 MB, .* leaves 20 MB"):
+        KMeans(2, balance=1, memory_limit="60MB").fit(np.zeros((100_000, 1)))
+
+
 @pytest.mark.parametrize("kind", [KMeans, MiniBatchKMeans])
 def test_balance_trades_inertia_for_even_sizes(kind):
     models = [kind(20, balance=balance, random_state=0).fit(X) for balance in (0, 0.1, 1, 100)]

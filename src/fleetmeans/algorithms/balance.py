@@ -12,9 +12,9 @@ import numpy as np
 
 from ..data.factory import learner_for, nearest_of
 from ..data.gpu.array import on_host
-from ..data.memory import ALWAYS_FREE
 from ..data.offsets import nearest_with_offsets
 from ..data.parts.parts import Parts
+from ..data.room import check_room
 from ..data.weights import sizes_of, total_inertia
 from ..kernels.choices import choose_by_price
 from .result import Clustering
@@ -28,12 +28,10 @@ _BYTES_A_ROW = 320
 def check_balance(parts: Parts, settings: Settings) -> None:
     """Raise, before any training, if the sizes cannot be met."""
     cap, n_clusters, n_rows = settings.max_cluster_size, settings.n_clusters, len(parts)
-    needed = _BYTES_A_ROW * n_rows + (0 if parts.whole else 2 * parts.extent.nbytes)
-    if (cap or settings.balance) and needed > ALWAYS_FREE and not parts.budget.allows(needed):
-        raise ValueError(
-            f"Balancing holds all rows and their candidates in one process, which takes about "
-            f"{needed / 1e9:.1f} GB here. Raise memory_limit, or leave the sizes free."
-        )
+    if cap or settings.balance:
+        size = _BYTES_A_ROW * n_rows + (0 if parts.whole else 2 * parts.extent.nbytes)
+        purpose = "Balancing holds all rows and their candidates in one process. That"
+        check_room(parts, size, purpose, "leave the sizes free")
     if cap is not None and int(cap) * n_clusters < n_rows:
         raise ValueError(
             f"max_cluster_size={cap} cannot be met: {n_clusters} clusters would hold only "

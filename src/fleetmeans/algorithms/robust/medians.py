@@ -7,7 +7,7 @@ from ...data.parts.blocks import Batch
 from ...data.parts.parts import Parts
 from ...data.robust.manhattan import ManhattanFinder
 from ...data.robust.medians import move_to_medians
-from ...data.robust.room import check_room
+from ...data.room import check_room
 from ...data.weights import farthest_of, sizes_of, total_inertia
 from ...data.workers import Workers
 from ..progress import Progress

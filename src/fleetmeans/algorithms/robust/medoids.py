@@ -8,7 +8,7 @@ from ...data.checks import result_dtype, with_dtype
 from ...data.parts.blocks import Batch
 from ...data.parts.parts import Parts
 from ...data.robust.pairs import distances_to, pairs_of
-from ...data.robust.room import check_room
+from ...data.room import check_room
 from ...data.spread import MeasuredLabelling
 from ...data.workers import Workers
 from ..progress import Progress

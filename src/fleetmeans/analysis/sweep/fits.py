@@ -16,7 +16,7 @@ from ...data.factory import rows_for
 from ...data.parts.blocks import Batch
 from ...data.parts.parts import Parts
 from ...data.robust.pairs import distances_to
-from ...data.robust.room import check_room
+from ...data.room import check_room
 from ...data.spread import MeasuredLabelling, Spread, spread_of
 from .scores import Sample, davies_bouldin
 from .separation import separation

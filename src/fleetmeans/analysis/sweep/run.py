@@ -10,7 +10,7 @@ from ...algorithms.result import Clustering
 from ...algorithms.settings import ExactSettings, check_enough_rows
 from ...data.parts.labelling import Labelling
 from ...data.parts.parts import Parts
-from ...data.robust.room import check_room
+from ...data.room import check_room
 from .choice import KChoice
 from .fits import Fitter
 from .request import DEFAULT_KS, SAMPLE_SIZE, checked_request

@@ -1,7 +1,7 @@
 """Whether there is room for work that cannot be streamed."""
 
-from ..memory import ALWAYS_FREE
-from ..parts.parts import Parts
+from .memory import ALWAYS_FREE
+from .parts.parts import Parts
 
 
 def check_room(parts: Parts, size: float, purpose: str, remedy: str) -> None:
