@@ -2,20 +2,17 @@
 
 import os
 import warnings
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 
-from ..algorithms.limits import check_parameters
-from ..algorithms.robust.settings import MedianSettings, MedoidSettings, RobustSettings
+from ..algorithms.robust.settings import MedianSettings, MedoidSettings
 from ..data.weights import as_weights, total_inertia
-from .answers import nearest_in_runs
 from .base import CenterModel
+from .nearest import nearest_in_runs
 
 
 class _PlainDistances(CenterModel):
-    _settings_class: ClassVar[type[RobustSettings]]
-
     def assign(self, X: Any, top: int = 1, by: str = "distance") -> tuple[np.ndarray, np.ndarray]:
         """As `KMeans.assign`, but the distances are not squared, as they are not in `inertia_`."""
         labels, scores = super().assign(X, top, by)
@@ -34,11 +31,6 @@ class _PlainDistances(CenterModel):
             return -sum(total_inertia(distances, batch.weights) for batch, _, distances in runs)
         distances = np.concatenate([distances for *_, distances in runs])
         return -total_inertia(distances, as_weights(sample_weight, len(distances)))
-
-    def _settings(self) -> Any:
-        check_parameters(verbose=self.verbose)
-        names = self._settings_class.parameters
-        return self._settings_class(**{name: getattr(self, name) for name in names})
 
 
 class KMedians(_PlainDistances):

@@ -1,4 +1,4 @@
-"""Summaries of a fitted estimator's answers about any input, which need no array of them all."""
+"""The nearest centres of any input a run at a time, and the farthest rows among those."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -11,8 +11,6 @@ from ..data.parts.blocks import Batch
 from ..data.reading.dataset import as_dataset, is_dask
 from ..data.reading.loading import loaded
 from ..io.errors import naming_file
-
-__all__ = ["Farthest", "farthest_rows", "nearest_in_runs"]
 
 
 def nearest_in_runs(
