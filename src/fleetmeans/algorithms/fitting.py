@@ -19,10 +19,10 @@ from ..data.parts.parts import Parts
 from ..data.parts.spool import Spool, parts_of_array
 from ..data.preparing.learning import AS_THEY_ARE, Recipe, prepared, prepared_array
 from ..data.preparing.preparation import Preparation
-from ..data.reading.reader import Reader, Tell
+from ..data.reading.reader import Reader
 from ..data.weights import as_weights, check_some_weight
 from ..data.workers import Workers
-from ..io.errors import naming_file
+from ..io.errors import Tell, naming_file
 from .balance import balanced, check_balance
 from .checkpoint import NO_CHECKPOINT, Checkpoint, FileCheckpoint
 from .draws import total_weight, weighted_sample

@@ -16,7 +16,7 @@ from ..io.labels import is_table, table_writer
 from .bar import progress_bar
 from .common import Json, given, naming_flags, report, warn
 from .counting import Ks, parsed_ks
-from .inputs import Input, Machine, files_of
+from .inputs import Input, Machine
 from .training import Fill, Scale, parsed_fill
 
 
@@ -56,15 +56,14 @@ def choose_k(
     from ..analysis.sweep.run import sweep
     from ..data.preparing.learning import prepared
     from ..data.reading.reader import Reader
-    from ..io.errors import naming_file
 
     reader = Reader(dataset, budget_for(settings), machine.n_threads, warn)
-    check_outputs(given(table, plot), files_of(reader))
+    check_outputs(given(table, plot), reader.paths)
     with (
         machine.cluster() as scheduler,
         progress_bar(quiet) as progress,
         prepared(reader, recipe_of(settings), None, scheduler) as (parts, preparation),
-        naming_file(reader.name),
+        reader.naming_files(),
     ):
         choice = sweep(parts, among_prepared(settings, preparation), listed, sample_size, progress)
     write_files(_writers(choice, table, plot))

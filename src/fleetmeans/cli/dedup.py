@@ -10,7 +10,7 @@ from ..analysis.duplicates.options import PROBES, Options
 from ..io.atomic import check_outputs, write_files
 from ..io.labels import is_table, table_writer
 from .common import Json, given, naming_flags, report, warn
-from .inputs import Input, Machine, files_of
+from .inputs import Input, Machine
 
 
 def dedup(
@@ -52,7 +52,7 @@ def dedup(
     from ..analysis.duplicates.inputs import dedup_reader, reader_for
 
     reader = reader_for(dataset, options, machine.budget(), machine.n_threads, warn)
-    check_outputs(given(output), files_of(reader))
+    check_outputs(given(output), reader.paths)
     found = dedup_reader(reader, options)
     if output:
         write_files({output: table_writer(output, found.tables(), warn)})

@@ -14,7 +14,7 @@ from .bar import progress_bar
 from .common import Json, Labels, Top, check_top, given, warn
 from .counting import HowMany
 from .farthest import Listing
-from .inputs import Input, Machine, files_of
+from .inputs import Input, Machine
 from .many import fit_each, many_problems
 from .outputs import Tables, WrittenTables
 from .results import assigned, profile_of
@@ -78,7 +78,7 @@ def fit(
     labels_table = bool(labels and is_table(labels))
     wants_ids = bool(labels_table or page or farthest.count)
     reader = Reader(dataset, budget_for(settings), machine.n_threads, warn, wants_ids=wants_ids)
-    check_outputs(outputs, files_of(reader))
+    check_outputs(outputs, reader.paths)
     appender = tables.appender(reader)
     if training.init_path:
         first = read_rows(training.init_path, warn, None if dataset.coded.names else reader.columns)

@@ -120,7 +120,3 @@ def _resources(
 
 Input = Annotated[Dataset, Group(_dataset)]
 Machine = Annotated[Resources, Group(_resources)]
-
-
-def files_of(reader: Any) -> list[Path]:
-    return [Path(place.name) for place in reader.files]

@@ -15,7 +15,7 @@ from ..io.labels import Assigned, is_table, labels_writer, table_writer
 from ..io.model import read_model
 from .common import Json, Labels, Top, check_top, given, report, warn
 from .farthest import Listing
-from .inputs import Input, Machine, files_of
+from .inputs import Input, Machine
 from .methods import check_metric
 from .outputs import WrittenTables
 
@@ -60,14 +60,14 @@ def predict(
     wants_ids = bool(labels and is_table(labels) or farthest.count)
     kind = "products" if inner_product else "nearest"
     reader = fitted.reader(dataset, machine.budget(), machine.n_threads, warn, wants_ids)
-    check_outputs(outputs, files_of(reader))
+    check_outputs(outputs, reader.paths)
     appender, kept = tables.appender(reader), growing(reader.budget)
     query = Query(fitted.centers, fitted.metric, kind, top, reader.states_width, machine.device)
     n_rows, total, profiles = 0, 0.0, list[Profile]()
 
     def runs(answers: Iterator[Any]) -> Iterator[Assigned]:
         nonlocal n_rows, total
-        with naming_file(reader.name):
+        with reader.naming_files():
             for batch, (nearest, scores) in answers:
                 shown = scores if inner_product else np.sqrt(scores)
                 n_rows, total = (

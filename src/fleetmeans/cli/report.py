@@ -10,7 +10,7 @@ from ..io.atomic import check_outputs, write_files
 from ..io.errors import naming_file
 from ..io.model import read_model
 from . import common
-from .inputs import Input, Machine, files_of
+from .inputs import Input, Machine
 
 
 def report(
@@ -34,7 +34,7 @@ def report(
     with naming_file(model):
         fitted = fitted_from(saved)
     reader = fitted.reader(dataset, machine.budget(), machine.n_threads, common.warn, True)
-    check_outputs([output], files_of(reader))
+    check_outputs([output], reader.paths)
     query = Query(fitted.centers, fitted.metric)
     write_files({output: page_writer(report_of_reader(fitted, saved.attributes, query, reader))})
     seconds = time.perf_counter() - began

@@ -10,7 +10,6 @@ from ..data.farthest import Farthest, FarthestRows
 from ..data.parts.blocks import Batch
 from ..data.reading.dataset import as_dataset, is_dask
 from ..data.reading.loading import loaded
-from ..io.errors import naming_file
 
 
 def nearest_in_runs(
@@ -23,7 +22,7 @@ def nearest_in_runs(
         yield Batch(None), labels[:, 0], np.sqrt(squares[:, 0])
         return
     query, reader = model._streamed(dataset, "nearest", wants_ids=wants_ids)
-    with naming_file(reader.name if reader.files else None):
+    with reader.naming_files():
         for batch, (labels, squares) in _answers(query, reader):
             yield batch, labels[:, 0], np.sqrt(squares[:, 0])
 

@@ -14,7 +14,6 @@ from ..data.reading.dataset import is_dask
 from ..data.reading.reader import Reader
 from ..data.weights import as_weights, total_inertia
 from ..data.workers import Workers
-from ..io.errors import naming_file
 
 _VALUES_AT_ONCE = 1 << 21
 
@@ -42,7 +41,7 @@ def answers(query: Query, reader: Reader) -> list[Any]:
 
         return lazy_answers(query, reader)
     columns = [growing(reader.budget) for _ in range(2)]
-    with naming_file(reader.name if reader.files else None):
+    with reader.naming_files():
         for _, answer in query.of_reader(reader):
             for column, piece in zip(columns, answer, strict=False):
                 column.append(piece)
@@ -57,6 +56,6 @@ def minus_inertia(query: Query, reader: Reader, sample_weight: Any) -> float:
         from ..data.reading.lazy import lazy_inertia
 
         return -float(lazy_inertia(query, reader).compute())
-    with naming_file(reader.name if reader.files else None):
+    with reader.naming_files():
         found = query.of_reader(reader)
         return -sum(total_inertia(squares[:, 0], batch.weights) for batch, (_, squares) in found)

@@ -12,19 +12,14 @@ from ..data.reading.dataset import is_dask
 from ..data.reading.loading import loaded
 from ..data.reading.reader import Reader
 from ..io.atomic import check_outputs, write_files
-from ..io.errors import naming_file
 from ..io.labels import check_table_name, table_writer
 from .streamed import answers
-
-
-def _check_output(path: Path, reader: Reader) -> None:
-    check_outputs([path], [Path(place.name) for place in reader.files])
 
 
 def write_table(query: Query, reader: Reader, path: Path, column: str, labels: Any) -> None:
     from ..data.reading.writing_back import appender_for
 
-    _check_output(path, reader)
+    check_outputs([path], reader.paths)
     appender = appender_for(reader, path, column)
     found = answers(query, reader)[0] if labels is None else np.asarray(labels)
     if found.ndim != 1 or found.dtype.kind not in "iu":
@@ -37,12 +32,12 @@ def write_table(query: Query, reader: Reader, path: Path, column: str, labels: A
 def profile(fitted: Fitted, query: Query, reader: Reader, path: Path | None) -> Any:
     if path:
         check_table_name(path)
-        _check_output(path, reader)
+        check_outputs([path], reader.paths)
     if is_dask(reader.dataset.source):
         with loaded(reader) as parts:
             found = profile_of_parts(parts, query)
     else:
-        with naming_file(reader.name if reader.files else None):
+        with reader.naming_files():
             found = profile_of_answers(query.of_reader(reader), query.centers.shape[0])
     table = found.table(fitted)
     if path:

@@ -1,7 +1,9 @@
-"""Saying which file bad input is in."""
+"""Warning of odd input, and saying which file bad input is in."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+
+Tell = Callable[[str], None]  # gives the user a warning
 
 
 class FileError(ValueError):

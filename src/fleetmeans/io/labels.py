@@ -5,7 +5,7 @@ import csv
 import io
 import re
 import uuid
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
@@ -13,6 +13,7 @@ import numpy as np
 
 from .atomic import Writer
 from .binary import write_fvecs
+from .errors import Tell
 from .npy import npy_writer, write_in_pieces
 
 _DELIMITERS = {".csv": ",", ".tsv": "\t"}
@@ -42,9 +43,7 @@ def as_spreadsheet_text(text: str) -> str:
     return re.sub(_FORMULA, r"'\1", text)
 
 
-def labels_writer(
-    path: Path, runs: Iterable[Assigned], score_name: str, tell: Callable[[str], None]
-) -> Writer:
+def labels_writer(path: Path, runs: Iterable[Assigned], score_name: str, tell: Tell) -> Writer:
     if not is_table(path):
         labels = (run.labels if run.labels.shape[1] > 1 else run.labels[:, 0] for run in runs)
         return lambda file: write_in_pieces(file, labels)
@@ -68,7 +67,7 @@ def _tables(runs: Iterable[Assigned], score_name: str) -> Iterator[Any]:
 def table_writer(
     path: Path,
     tables: Iterable[Any],
-    tell: Callable[[str], None],
+    tell: Tell,
     suffix: str | None = None,
     all_dictionaries: bool = False,
 ) -> Writer:
@@ -97,7 +96,7 @@ def _write_parquet(file: BinaryIO, tables: Iterable[Any], dictionaries: Any) -> 
 
 
 def _write_delimited(
-    file: BinaryIO, tables: Iterable[Any], delimiter: str, path: Path, tell: Callable[[str], None]
+    file: BinaryIO, tables: Iterable[Any], delimiter: str, path: Path, tell: Tell
 ) -> None:
     import pyarrow as pa
     from pyarrow import compute

@@ -9,12 +9,14 @@ import re
 import shutil
 import tempfile
 import weakref
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from pathlib import PurePath
 from typing import Any, BinaryIO
 
+from .errors import Tell
+
 _HIDDEN = r"(^|[\\/])[._]"
-_COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
+COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}  # the module for each suffix
 
 
 class Place:
@@ -24,7 +26,7 @@ class Place:
         self.name, self.size, self._system = name, size, system
         self._inner = inner or os.path.abspath(name)
         *_, before, last = "", "", *PurePath(name.partition("?")[0].lower()).suffixes
-        self._compression = _COMPRESSIONS.get(last)
+        self._compression = COMPRESSIONS.get(last)
         self.suffix = before if self._compression else last
         self.path = None if system or self._compression else self._inner
 
@@ -87,7 +89,7 @@ def natural_key(name: str) -> list[Any]:
 def places_of(
     path: str | os.PathLike[str],
     suffixes: Collection[str],
-    tell: Callable[[str], None],
+    tell: Tell,
     storage_options: dict[str, Any] | None = None,
     scratch_dir: Any = None,
 ) -> list[Place]:

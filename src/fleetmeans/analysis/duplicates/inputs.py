@@ -13,9 +13,9 @@ from ...data.parts.part import Needs, Part
 from ...data.parts.parts import Parts
 from ...data.preparing.learning import prepared
 from ...data.reading.dataset import Dataset, as_dataset, library_of
-from ...data.reading.reader import Reader, Tell
+from ...data.reading.reader import Reader
 from ...data.workers import Workers
-from ...io.errors import naming_file
+from ...io.errors import Tell
 from .finding import Duplicates, find_duplicates
 from .options import PROBES, Options
 from .priority import KeyedReader, order_by
@@ -85,7 +85,7 @@ def reader_for(
 
 
 def dedup_reader(reader: Reader, options: Options) -> Duplicates:
-    with prepared(reader) as (parts, _), naming_file(reader.name if reader.files else None):
+    with prepared(reader) as (parts, _), reader.naming_files():
         keys = reader.keys() if isinstance(reader, KeyedReader) else options.keep_by
         return _dedup_parts(parts, options, keys)
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...data.reading.dataset import Dataset
-from ...data.reading.reader import Reader, Tell
+from ...data.reading.reader import Reader
 from ...data.reading.shard import Columns, Shard
 from ...io.errors import FileError
 from ..columns import runs_of
@@ -80,8 +80,7 @@ class KeyedReader(Reader):
         from ...data.reading.choice import choose_fields
 
         notes: list[str] = []
-        tell: Tell = notes.append
-        usual = choose_fields(file, self.dataset, Columns(), False, tell)
+        usual = choose_fields(file, self.dataset, Columns(), False, notes.append)
         if usual.is_automatic and name in usual.chosen:
             others = [each for each in usual.chosen if each != name]
             if not others and not usual.coded.names:

@@ -19,7 +19,6 @@ from ...data.queries import Answer, Query
 from ...data.reading.dataset import Dataset, as_dataset, documents, is_dask
 from ...data.reading.reader import Reader
 from ...io.atomic import Writer, check_outputs, write_files
-from ...io.errors import naming_file
 from ..columns import runs_of
 from .clusters import Clusters
 from .findings import Findings
@@ -62,7 +61,7 @@ def report(model: Any, X: Any, path: str | os.PathLike[str] | None = None) -> st
     if is_dask(dataset.source):
         dataset = dataclasses.replace(dataset, source=partial(computed, dataset.source))
     query, reader = model._streamed(dataset, "nearest", wants_ids=True)
-    check_outputs(outputs, [Path(place.name) for place in reader.files])
+    check_outputs(outputs, reader.paths)
     page = report_of_reader(model._fitted(), vars(model), query, reader)
     write_files({output: page_writer(page) for output in outputs})
     return page
@@ -81,7 +80,7 @@ def page_writer(page: str) -> Writer:
 def report_of_reader(
     fitted: Fitted, attributes: dict[str, Any], query: Query, reader: Reader
 ) -> str:
-    with naming_file(reader.name if reader.files else None):
+    with reader.naming_files():
         return _report(fitted, attributes, query.of_reader(reader), reader)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
-from ...io.errors import naming_file
+from ...io.errors import Tell
 from ..checks import check_present, naming_rows
 from ..memory import Budget
 from ..parts.blocks import Batch
@@ -15,7 +15,7 @@ from ..parts.part import Needs, Part
 from ..parts.parts import Parts
 from ..parts.spool import Spool
 from ..reading.loading import check_one_weighting, loaded
-from ..reading.reader import Reader, Tell
+from ..reading.reader import Reader
 from ..reading.shard import Columns
 from ..reading.steps import Step
 from ..workers import Workers, in_order
@@ -54,12 +54,12 @@ def prepared(
         if not coded.names and recipe == AS_THEY_ARE:
             parts = stack.enter_context(loading())
         else:
-            with naming_file(reader.name if reader.files else None):
+            with reader.naming_files():
                 found, preparation = _learned(reader, recipe, loading)
             # The parts are asked about empty documents, wherever they are.
             reader.step = preparation.step(reader.states_width)._replace(oddity=None)
             parts = stack.enter_context(loading()) if found is None else found
-        with naming_file(reader.name if reader.files else None):
+        with reader.naming_files():
             _advise(parts, reader.columns.names, preparation, recipe, reader.tell)
         yield parts, preparation
 

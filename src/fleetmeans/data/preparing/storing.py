@@ -4,11 +4,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...io.errors import Tell
 from ...io.model import Model, is_plain
 from ..checks import as_centers
 from ..memory import Budget
 from ..reading.dataset import Coded, Dataset
-from ..reading.reader import Reader, Tell
+from ..reading.reader import Reader
 from ..reading.shard import Columns
 from .preparation import Preparation
 from .scaling import Scaling

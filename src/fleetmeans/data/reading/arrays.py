@@ -13,12 +13,13 @@ from ...io.binary import Layout, MappedFile
 from ...io.errors import FileError
 from ...io.npy import MAGIC
 from ...io.places import Place
+from ...io.spans import Span, rows_in
 from ...kernels.dtypes import KINDS
 from ..checks import naming_rows
 from ..parts.blocks import Batch, Mapped
 from ..weights import some_weights
 from .dataset import Dataset
-from .shard import Job, Shard, Span, checked, rows_in
+from .shard import Job, Shard, checked
 
 
 @contextlib.contextmanager

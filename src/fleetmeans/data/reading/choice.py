@@ -2,12 +2,11 @@
 
 import difflib
 import re
-from collections.abc import Callable
 
 import numpy as np
 import pyarrow as pa
 
-from ...io.errors import FileError
+from ...io.errors import FileError, Tell
 from ...io.tables.file import TableFile
 from .dataset import Coded, Dataset
 from .fields import Fields, is_numeric, width_of
@@ -132,7 +131,7 @@ def choose_fields(
     dataset: Dataset,
     expected: Columns,
     wants_ids: bool,
-    tell: Callable[[str], None],
+    tell: Tell,
 ) -> Fields:
     names = file.sample.column_names
     if len(set(names)) < len(names):
@@ -164,9 +163,7 @@ def choose_fields(
     return Fields.of(file, chosen, id_column, weight_column, is_automatic, coded)
 
 
-def _tell_left_out(
-    file: TableFile, left_out: list[str], ids: list[str], tell: Callable[[str], None]
-) -> None:
+def _tell_left_out(file: TableFile, left_out: list[str], ids: list[str], tell: Tell) -> None:
     def reason(name: str) -> str:
         column = file.sample[name]
         if name in ids:

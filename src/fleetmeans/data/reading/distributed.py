@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...io.errors import FileError
+from ...io.spans import Span
 from ..checks import as_matrix, naming_rows
 from ..memory import Budget
 from ..parts.blocks import Batch, Block, Spooled, extent_of
@@ -20,7 +21,7 @@ from .dataset import is_dask
 from .formats import check_no_columns
 from .loading import spooled
 from .reader import Reader, as_arrow, read_spans
-from .shard import Shard, Span
+from .shard import Shard
 from .steps import Step
 
 

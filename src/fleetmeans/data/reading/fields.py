@@ -8,13 +8,14 @@ import numpy as np
 import pyarrow as pa
 
 from ...io.errors import FileError
+from ...io.spans import Span
 from ...io.tables.dialect import VECTOR
 from ...io.tables.file import Chunk, TableFile
 from ..checks import RowError, as_matrix, check_present
 from ..parts.blocks import Batch
 from ..weights import some_weights
 from .dataset import Coded
-from .shard import Columns, Job, Shard, Span
+from .shard import Columns, Job, Shard
 
 _LISTS = pa.ListType, pa.LargeListType, pa.FixedSizeListType, pa.ListViewType
 

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ...io.errors import FileError
+from ...io.errors import FileError, Tell
 from ..memory import Budget
 from ..parts.parts import Parts
 from ..parts.spool import Spool
 from ..workers import Workers
 from .dataset import Dataset, is_dask
-from .reader import Reader, Tell
+from .reader import Reader
 from .shard import Columns
 
 

@@ -1,21 +1,23 @@
 """Reading all the shards of a data set in order, on several threads."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager
 from functools import partial
+from pathlib import Path
 from typing import Any
 
-from ...io.errors import FileError
+from ...io.errors import FileError, Tell, naming_file
 from ...io.places import Place, natural_key, places_of
+from ...io.spans import WHOLE, Span
 from ..checks import is_sparse
 from ..memory import Budget
 from ..parts.blocks import Batch, Mapped
 from ..workers import Workers, in_order
 from .dataset import Dataset, library_of
 from .formats import SUFFIXES, check_no_columns, open_place
-from .shard import Columns, Job, Shard, Span, checked
+from .shard import Columns, Job, Shard, checked
 from .steps import Step, SteppedShard
 
-Tell = Callable[[str], None]
 _MOST_THREADS, _FEW_ROWS = 16, 4096
 
 
@@ -55,6 +57,15 @@ class Reader:
         self.shards: list[Shard] | None = None  # None for batches that are met as they come
         if paths := dataset.paths:
             self._open_files(paths)
+
+    @property
+    def paths(self) -> list[Path]:
+        """Of the files, which no output may replace."""
+        return [Path(place.name) for place in self.files]
+
+    def naming_files(self) -> AbstractContextManager[None]:
+        """Put the files' name, if the rows are in files, before the errors that have none."""
+        return naming_file(self.name if self.files else None)
 
     def _open_files(self, paths: list[Any]) -> None:
         dataset, tell = self.dataset, self.tell
@@ -156,7 +167,7 @@ class Reader:
         is_long_table = self.step and getattr(self.dataset.source, "shape", [0])[0] > _FEW_ROWS
         n_threads = Workers(self.n_threads).n_threads if self.shards or is_long_table else 0
         n_rows, n_odd, oddity = 0, 0, self.step.oddity if self.step else None
-        for piece in read_spans(((shard, (0.0, 1.0)) for shard in shards), self.budget, n_threads):
+        for piece in read_spans(((shard, WHOLE) for shard in shards), self.budget, n_threads):
             n_rows += (piece_rows := (piece.extent if isinstance(piece, Mapped) else piece).n_rows)
             n_odd += oddity.number_in(piece.values) if oddity and piece_rows else 0
             yield piece

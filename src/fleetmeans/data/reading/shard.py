@@ -4,12 +4,12 @@ import abc
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
+from ...io.spans import Span
 from ..checks import as_matrix, check_present, naming_rows
 from ..parts.blocks import Batch, Mapped
 from .dataset import Coded
 
 Job = Callable[[], Batch | Mapped]
-Span = tuple[float, float]  # as in `io.tables.file`
 
 
 class Columns(NamedTuple):
@@ -48,10 +48,6 @@ class Shard(abc.ABC):
 
     def note_on_reading(self) -> str | None:
         return None
-
-
-def rows_in(span: Span, n_rows: int) -> range:
-    return range(round(span[0] * n_rows), round(span[1] * n_rows))
 
 
 def checked(values: Any, name: str, first: int, allows_missing: bool = False) -> Any:

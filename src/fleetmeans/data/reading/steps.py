@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
+from ...io.spans import Span
 from ..checks import naming_rows
 from ..parts.blocks import Batch, Mapped
-from .shard import Job, Shard, Span
+from .shard import Job, Shard
 
 
 class Oddity(NamedTuple):

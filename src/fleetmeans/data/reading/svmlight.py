@@ -18,6 +18,7 @@ from scipy import sparse
 
 from ...io.errors import FileError
 from ...io.places import Place
+from ...io.spans import Span, has_middle
 from ...io.svmlight import TokenError, parse_line, row_comments
 from ...io.text import LONGEST_RECORD, count_lines, naming_damage
 from ...kernels.text.characters import PADDING
@@ -26,7 +27,7 @@ from ..checks import LARGEST_VALUE, as_matrix
 from ..memory import Budget
 from ..parts.blocks import Batch
 from ..workers import Workers
-from .shard import Job, Shard, Span, checked
+from .shard import Job, Shard, checked
 
 _PIECE_BYTES = 1 << 21
 _LINE_END = re.compile(rb"\r\n?|\n")
@@ -61,7 +62,7 @@ class SvmLightShard(Shard):
         self._fits = place.path is not None and budget.allows(6 * place.size)
 
     def jobs(self, size: int, span: Span) -> Iterator[Job]:
-        if not span[0] <= 0.5 < span[1]:
+        if not has_middle(span):
             return
         if self._fits and self._place.path:  # Parsed as one, its rows need not be joined.
             yield partial(self._batch, _contents(Path(self._place.path)), 1, self._n_threads)

@@ -17,23 +17,21 @@ import numpy as np
 import pyarrow as pa
 
 from ..atomic import Writer
-from ..errors import FileError
+from ..errors import FileError, Tell
 from ..labels import table_writer
-from ..places import Place
+from ..places import COMPRESSIONS, Place
 from ..text import open_text, whole_lines
 from .delimited import DelimitedTable
 from .dialect import records
 from .file import TableFile
 from .jsonl import JsonLinesTable
 
-Tell = Callable[[str], None]
 _FORMATS = {
     **dict.fromkeys([".csv", ".tsv", ".psv", ".tab", ".txt"], "delimited"),
     **dict.fromkeys([".jsonl", ".ndjson", ".json"], "jsonl"),
     **dict.fromkeys([".parquet", ".pq"], "parquet"),
     **dict.fromkeys([".arrow", ".feather"], "arrow"),
 }
-_PACKERS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
 
 
 def free_name(name: str, taken: Collection[str]) -> str:
@@ -69,7 +67,7 @@ class Appender:
         if self._suffix not in _FORMATS:
             raise FileError(f"Cannot write {path}: name a .csv, .tsv, .jsonl, .parquet or .arrow.")
         self._format = _FORMATS[self._suffix]
-        if path.suffix.lower() in _PACKERS and self._format in ("parquet", "arrow"):
+        if path.suffix.lower() in COMPRESSIONS and self._format in ("parquet", "arrow"):
             raise FileError(f"Cannot write {path}: only text is written compressed.")
         if not column.strip():
             raise FileError(f"Cannot write {path}: the new column needs a name.")
@@ -99,7 +97,7 @@ class Appender:
     def writer(self, labels: Callable[[], np.ndarray]) -> Writer:
         def write(file: BinaryIO) -> None:
             with contextlib.ExitStack() as stack:
-                if packer := _PACKERS.get(self._path.suffix.lower()):
+                if packer := COMPRESSIONS.get(self._path.suffix.lower()):
                     file = stack.enter_context(_packed(packer, file))
                 self._write(file, handed := _Labels(labels()))
                 handed.finish()

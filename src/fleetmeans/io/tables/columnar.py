@@ -10,7 +10,8 @@ import pyarrow as pa
 
 from ..errors import FileError
 from ..places import Place
-from .file import SAMPLE_ROWS, WHOLE, Chunk, Span, TableFile, by_row, has_middle
+from ..spans import WHOLE, Span, has_middle
+from .file import SAMPLE_ROWS, Chunk, TableFile, by_row
 
 
 @contextlib.contextmanager

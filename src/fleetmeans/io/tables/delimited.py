@@ -14,9 +14,10 @@ from pyarrow import csv as arrow_csv
 
 from ..errors import FileError
 from ..places import Place
+from ..spans import WHOLE, Span, has_middle
 from ..text import LONGEST_RECORD, count_lines, open_text, whole_lines
 from .dialect import MISSING, Record, dialect_of, holds_numbers, is_missing, is_number, records
-from .file import WHOLE, Chunk, Span, TableFile, has_middle
+from .file import Chunk, TableFile
 
 _HEAD = 1 << 18
 _NULLS = sorted({form(word) for word in MISSING for form in (str, str.upper, str.title)} | {"NaN"})

@@ -7,11 +7,9 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
+from ..spans import WHOLE, Span
+
 SAMPLE_ROWS = 200
-# The share of a file's rows to read, as two fractions. A file that cannot be cut goes to whoever
-# has its middle.
-Span = tuple[float, float]
-WHOLE: Span = (0.0, 1.0)
 
 
 class Chunk(NamedTuple):
@@ -57,10 +55,6 @@ class TableFile(abc.ABC):
 
         `others` keep their exact text. An empty cell in `numbers` is a null.
         """
-
-
-def has_middle(span: Span) -> bool:
-    return span[0] <= 0.5 < span[1]
 
 
 def by_row(name: str, first: int) -> Callable[[int], str]:

@@ -11,8 +11,9 @@ from pyarrow import json as arrow_json
 
 from ..errors import FileError
 from ..places import Place
+from ..spans import WHOLE, Span, has_middle
 from ..text import count_lines, open_text, whole_lines
-from .file import SAMPLE_ROWS, WHOLE, Chunk, Span, TableFile, has_middle
+from .file import SAMPLE_ROWS, Chunk, TableFile
 
 _HEAD = 1 << 18
 _BARE = "vector"  # the name that a bare array is given
