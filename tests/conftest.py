@@ -25,3 +25,13 @@ def command(tmp_path, monkeypatch, capsys):
         )
 
     return run
+
+
+@pytest.fixture(scope="module")
+def client():
+    """Of two worker processes. One of the tests kills a worker, so each module has its own."""
+    from distributed import Client, LocalCluster
+
+    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(host="127.0.0.1", **options) as workers, Client(workers) as client:
+        yield client

@@ -8,7 +8,6 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
-from distributed import Client, LocalCluster
 from samples import sample
 from scipy import sparse
 
@@ -20,13 +19,6 @@ from fleetmeans.data.parts import cluster
 X = sample("blobs", 6000, 20) + sample("noise", 6000, 20, 1)
 SPARSE = sparse.csr_matrix(X * (X > 2))
 CHUNKS = (1000, 0, 2000, 500, 2500)
-
-
-@pytest.fixture(scope="module")
-def client():
-    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": "127.0.0.1:0"}
-    with LocalCluster(host="127.0.0.1", **options) as workers, Client(workers) as client:
-        yield client
 
 
 def chunked(rows):

@@ -5,7 +5,6 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
-from distributed import Client, LocalCluster
 from samples import sample
 
 from fleetmeans import Dataset, KMeans
@@ -16,13 +15,6 @@ FRAME = pd.DataFrame(X, columns=list("abc")).assign(
     kind=np.array(["p", "q", "r"])[np.arange(3000) // 1000],
     text=[f"topic{row % 3} word{row % 3}x{row % 7} other{row % 11}" for row in range(3000)],
 )
-
-
-@pytest.fixture(scope="module")
-def client():
-    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": "127.0.0.1:0"}
-    with LocalCluster(host="127.0.0.1", **options) as workers, Client(workers) as client:
-        yield client
 
 
 @pytest.mark.parametrize("scale", ["standard", "robust"])

@@ -83,7 +83,7 @@ class Resources(NamedTuple):
         if self.workers is None:
             yield self.scheduler
             return
-        from ..data.reading.distributed import local_cluster
+        from ..data.reading.clients import local_cluster
 
         with local_cluster(self.workers, self.n_threads) as client:
             yield client

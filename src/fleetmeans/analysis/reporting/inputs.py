@@ -39,7 +39,7 @@ def report(model: Any, X: Any, path: str | os.PathLike[str] | None = None) -> st
     path : path, default=None
         Where to write the page, which is also returned.
     """
-    from ...data.reading.distributed import computed
+    from ...data.reading.chunks import computed
     from ...estimators import load
 
     outputs = [] if path is None else [Path(path)]

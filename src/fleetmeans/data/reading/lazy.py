@@ -11,7 +11,7 @@ import numpy as np
 from ..checks import naming_rows, result_dtype
 from ..queries import Answer, Query
 from ..weights import total_inertia
-from .distributed import chunk_batch, chunks_of, decoder_of
+from .chunks import chunk_batch, chunks_of, decoder_of
 from .reader import Reader
 
 _CHUNKS_AT_ONCE = 32
