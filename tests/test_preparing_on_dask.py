@@ -1,5 +1,7 @@
 """Scaling, categories and text on a real cluster."""
 
+from pathlib import Path
+
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
@@ -47,3 +49,12 @@ def test_tables(client, tmp_path, source, reading, fitting):
     np.testing.assert_allclose(model.inertia_, local.inertia_, 1e-6)
     np.testing.assert_array_equal(np.asarray(model.labels_), local.labels_)
     np.testing.assert_array_equal(np.asarray(model.predict(rows)), local.labels_)
+
+
+def test_workers_report_odd_rows(client, command):
+    Path("a.csv").write_text("x,kind\n1,p\n,\n9,q\n")
+    Path("b.csv").write_text("x,kind\n,\n,\n2,r\n")
+    assert not command("fit a.csv -k 2 --one-hot kind --model M").failed
+    warnings = command(f"predict M a.csv b.csv --scheduler {client.scheduler.address}").err
+    assert "3 rows have only separators" in warnings and "first is in a.csv, line 3" in warnings
+    assert "1 row has a category that the fit did not see" in warnings

@@ -161,6 +161,11 @@ def test_a_frames_ids_are_written_back_from_its_index(tmp_path):
     assert model.farthest(frame, 3).ids[-1] == "c"
 
 
-def test_lines_of_separators_are_not_skipped_in_silence(command):
+@pytest.mark.parametrize("flags", ["", "--one-hot b --memory-limit 1kB"])
+def test_lines_of_separators_are_counted_once_in_all_files(command, flags):
     Path("t.csv").write_text("a,b\n1,1\n,\n2,2\n\n9,9\n,\n")
-    assert "get no label: 2, the first at line 3" in command("fit t.csv -k 2").err
+    Path("u.csv").write_text("a,b\n,\n" + "1,1\n" * 99)
+    warnings = command(f"fit t.csv u.csv -k 2 {flags}").err
+    assert re.findall(r"(\d+) rows? ha.* only separators.* first is in (.*)", warnings) == [
+        ("3", "t.csv, line 3.")
+    ]

@@ -8,7 +8,7 @@ import numpy as np
 from ..checks import as_dense
 from ..parts.part import Needs, Part
 from ..parts.parts import Parts
-from ..reading.steps import Oddity
+from ..reading.oddities import Oddity, totals_of
 from .moments import dense_moments, moments_of
 
 _NEARLY_ALL, _SUSPECT = 0.95, 0.8
@@ -39,19 +39,14 @@ def dominant_column_advice(parts: Parts, names: list[str], is_scaled: bool) -> s
     )
 
 
-def _count_empty(rows: Any) -> int:
-    return int(np.count_nonzero(np.diff(rows.indptr) == 0))
+def empty_documents(rows: Any) -> Oddity:
+    meaning = "no term of the vocabulary. Such a document gets cluster 0, at distance 1."
+    return Oddity(meaning, int(np.count_nonzero(np.diff(rows.indptr) == 0)))
 
 
-def _empty_in(part: Part) -> int:
-    return _count_empty(part.values)
+def _empty_in(part: Part) -> list[Oddity]:
+    return [empty_documents(part.values)]
 
 
-EMPTY_DOCUMENTS = Oddity(
-    _count_empty, "no term of the vocabulary. Such a document gets cluster 0, at distance 1."
-)
-
-
-def empty_documents_advice(parts: Parts) -> str | None:
-    count = parts.fold(_empty_in, operator.add, Needs())
-    return EMPTY_DOCUMENTS.message(count) if count else None
+def empty_documents_in(parts: Parts) -> list[Oddity]:
+    return totals_of(parts.fold(_empty_in, operator.add, Needs()))

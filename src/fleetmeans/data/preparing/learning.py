@@ -19,7 +19,7 @@ from ..reading.reader import Reader
 from ..reading.shard import Columns
 from ..reading.steps import Step
 from ..workers import Workers, in_order
-from .advice import dominant_column_advice, empty_documents_advice
+from .advice import dominant_column_advice, empty_documents_in
 from .preparation import Preparation
 from .scaling import learn_scaling
 
@@ -57,7 +57,7 @@ def prepared(
             with reader.naming_files():
                 found, preparation = _learned(reader, recipe, loading)
             # The parts are asked about empty documents, wherever they are.
-            reader.step = preparation.step(reader.states_width)._replace(oddity=None)
+            reader.step = preparation.step(reader.states_width)._replace(oddity_in=None)
             parts = stack.enter_context(loading()) if found is None else found
         with reader.naming_files():
             _advise(parts, reader.columns.names, preparation, recipe, reader.tell)
@@ -83,8 +83,8 @@ def _advise(
     parts: Parts, names: Any, preparation: Preparation | None, recipe: Recipe, tell: Tell
 ) -> None:
     if preparation and preparation.vocabulary:
-        if message := empty_documents_advice(parts):
-            tell(message)
+        for oddity in empty_documents_in(parts):
+            tell(str(oddity))
     elif names and parts.shape[1] > 1:
         names = preparation.names if preparation else names
         if message := dominant_column_advice(parts, names, recipe.scale is not None):

@@ -8,10 +8,11 @@ import numpy as np
 
 from ..checks import as_matrix, check_values, check_width, is_sparse, naming_rows
 from ..parts.blocks import widened
+from ..reading.oddities import Oddity
 from ..reading.shard import Columns
-from ..reading.steps import Oddity, Step
+from ..reading.steps import Step
 from ..workers import Workers
-from .advice import EMPTY_DOCUMENTS
+from .advice import empty_documents
 from .scaling import Scaling
 
 if TYPE_CHECKING:
@@ -137,13 +138,13 @@ class Preparation:
     def step(self, states_width: bool = True) -> Step:
         """For a `Reader`."""
         fills = self.scaling is not None and self.scaling.fills is not None
-        growth, oddity = (4.0, EMPTY_DOCUMENTS) if self.vocabulary else (1.0, None)
+        growth, oddity_in = (4.0, empty_documents) if self.vocabulary else (1.0, None)
         if self.categories:
-            meaning = "a category that the fit did not see, which counts as none of them."
-            oddity = Oddity(self._count_unseen, meaning)
             growth = min(self.width, self.n_numbers + 64) / (self.n_numbers + len(self.categories))
-        return Step(self.apply if states_width else self._of_any_width, fills, growth, oddity)
+            oddity_in = self._unseen_categories
+        return Step(self.apply if states_width else self._of_any_width, fills, growth, oddity_in)
 
-    def _count_unseen(self, rows: Any) -> int:
+    def _unseen_categories(self, rows: Any) -> Oddity:
         known = rows[:, self.n_numbers :].sum(axis=1)
-        return int(np.count_nonzero(known < len(self.categories)))
+        meaning = "a category that the fit did not see, which counts as none of them."
+        return Oddity(meaning, int(np.count_nonzero(known < len(self.categories))))

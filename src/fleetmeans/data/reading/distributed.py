@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import itertools
+import operator
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
@@ -14,6 +15,7 @@ from ...io.spans import Span
 from ..checks import naming_rows
 from ..memory import Budget
 from ..parts.blocks import Block, Spooled, extent_of
+from ..parts.part import Needs, Part
 from ..parts.parts import Parts
 from ..parts.spool import Spool, held_blocks, rows_in_part, space_for
 from ..store import Space
@@ -21,6 +23,7 @@ from .chunks import Decoder, chunk_batch, computed, decoder_of, in_whole_rows
 from .clients import client_of, current_client, workers_of
 from .dataset import is_dask
 from .loading import spooled
+from .oddities import Oddity
 from .reader import Reader, read_spans
 from .shard import Shard
 
@@ -42,6 +45,8 @@ def on_cluster(
         width = 0 if reader.states_width else least_width
         parts = ClusterParts(client, shares, reader, sample_weight, width)
         parts.keeps_columns = is_dask(source)
+        if has_files and reader.fields is not None:  # Only tables have odd rows.
+            reader.tell_of(parts.fold(_oddities_of, operator.add, Needs(0)))
         yield parts
 
 
@@ -68,11 +73,26 @@ def _shards_for(reader: Reader, workers: list[str]) -> list[Any]:
     return shares
 
 
+class _FirstBlock:
+    """Also keeps what was odd in all that its worker read, where a visit can ask for that."""
+
+    def __init__(self, block: Block, oddities: list[Oddity]) -> None:
+        self.extent, self.origin, self.oddities = block.extent, block.origin, oddities
+        self.values, self.weights, self.ids = block.values, block.weights, block.ids
+
+
+def _oddities_of(part: Part) -> list[Oddity]:
+    return part.block.oddities if isinstance(part.block, _FirstBlock) else []
+
+
 def _read_shards(
     spans: list[tuple[Shard, Span]], budget: Budget, n_threads: int
 ) -> tuple[list[list[Block]], Space]:
-    spool = Spool(budget).extend(read_spans(spans, budget, n_threads))
+    oddities: list[Oddity] = []
+    spool = Spool(budget).extend(read_spans(spans, budget, n_threads, oddities))
     blocks, space = spool.blocks() if spool.extent else ([], Space(0))
+    if blocks and oddities:
+        blocks[0] = _FirstBlock(blocks[0], oddities)
     return [blocks], space
 
 

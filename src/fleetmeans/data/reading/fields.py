@@ -15,9 +15,15 @@ from ..checks import RowError, as_matrix, check_present
 from ..parts.blocks import Batch
 from ..weights import some_weights
 from .dataset import Coded
-from .shard import Columns, Job, Shard
+from .oddities import Oddity
+from .shard import Columns, Job, Noted, Shard
 
 _LISTS = pa.ListType, pa.LargeListType, pa.FixedSizeListType, pa.ListViewType
+# A spreadsheet writes a blank row just as pandas writes one whose values are missing.
+_BLANK = (
+    "only separators. Such a row counts as blank, and gets no label. If it is a row of missing "
+    "values, write NA in one of its cells."
+)
 
 
 def _plain(column: Any) -> Any:
@@ -215,12 +221,8 @@ def _not_a_number(chunk: Chunk, name: str, column: pa.Array, width: int) -> File
 
 class TableShard(Shard):
     def __init__(self, file: TableFile, fields: Fields) -> None:
-        self.name, self.width, self.file, self.fields = (
-            file.name,
-            sum(fields.widths),
-            file,
-            fields,
-        )
+        self.name, self.width = file.name, sum(fields.widths)
+        self.file, self.fields = file, fields
 
     def jobs(self, size: int, span: Span) -> Iterator[Job]:
         fields = self.fields
@@ -229,8 +231,8 @@ class TableShard(Shard):
         others = [*fields.bracketed, *fields.coded.names, *filter(None, [fields.id_column])]
         return (partial(self._batch, job) for job in self.file.chunks(numbers, others, size, span))
 
-    def note_on_reading(self) -> str | None:
-        return self.file.note_on_reading()
-
-    def _batch(self, job: Callable[[], Chunk]) -> Batch:
-        return self.fields.batch(job(), self.allows_missing)
+    def _batch(self, job: Callable[[], Chunk]) -> Noted:
+        chunk = job()
+        batch, blanks = self.fields.batch(chunk, self.allows_missing), chunk.blank_lines
+        found = [Oddity(_BLANK, len(blanks), f"{self.name}, line {blanks[0]}")] if blanks else []
+        return Noted(batch, found)

@@ -15,7 +15,8 @@ from ..parts.blocks import Batch, Mapped
 from ..workers import Workers, in_order
 from .dataset import Dataset, library_of
 from .formats import SUFFIXES, check_no_columns, open_place
-from .shard import Columns, Job, Shard, checked
+from .oddities import Oddity, totals_of
+from .shard import Columns, Job, Noted, Shard, checked
 from .steps import Step, SteppedShard
 
 _MOST_THREADS, _FEW_ROWS = 16, 4096
@@ -51,6 +52,7 @@ class Reader:
         self.fields: Any = None
         self.step: Step | None = None  # what is done to each batch's values
         self._first: tuple[str, int | None, bool] | None = None
+        self._told: set[str] = set()
         self.name = "X"
         self.files: list[Place] = []
         self.sizes: list[int] = []  # of the shards
@@ -166,25 +168,37 @@ class Reader:
         # A function's batches are made on the caller's thread, where it expects to be run.
         is_long_table = self.step and getattr(self.dataset.source, "shape", [0])[0] > _FEW_ROWS
         n_threads = Workers(self.n_threads).n_threads if self.shards or is_long_table else 0
-        n_rows, n_odd, oddity = 0, 0, self.step.oddity if self.step else None
-        for piece in read_spans(((shard, WHOLE) for shard in shards), self.budget, n_threads):
-            n_rows += (piece_rows := (piece.extent if isinstance(piece, Mapped) else piece).n_rows)
-            n_odd += oddity.number_in(piece.values) if oddity and piece_rows else 0
+        spans, n_rows, oddities = ((shard, WHOLE) for shard in shards), 0, list[Oddity]()
+        for piece in read_spans(spans, self.budget, n_threads, oddities):
+            n_rows += (piece.extent if isinstance(piece, Mapped) else piece).n_rows
             yield piece
-        if note := next(filter(None, (s.note_on_reading() for s in self.shards or ())), None):
-            self.tell(note)
-        if oddity and n_odd:
-            self.tell(oddity.message(n_odd))
+        self.tell_of(oddities)
         if n_rows == 0:
             raise FileError(f"{self.name} has no rows.")
 
+    def tell_of(self, oddities: list[Oddity]) -> None:
+        """Each kind once, however often the rows are read."""
+        for oddity in totals_of(oddities):
+            if oddity.meaning not in self._told:
+                self._told.add(oddity.meaning)
+                self.tell(str(oddity))
+
 
 def read_spans(
-    spans: Iterable[tuple[Shard, Span]], budget: Budget, n_threads: int
+    spans: Iterable[tuple[Shard, Span]], budget: Budget, n_threads: int, oddities: list[Oddity]
 ) -> Iterator[Batch | Mapped]:
+    """What is odd in the rows is added to `oddities`."""
     ahead = min(n_threads, _MOST_THREADS)
     size = budget.batch_bytes * 2 // max(ahead, 2)
-    return in_order((job for shard, span in spans for job in shard.jobs(size, span)), ahead)
+    jobs = (job for shard, span in spans for job in shard.jobs(size, span))
+
+    def noting(piece: Batch | Mapped | Noted) -> Batch | Mapped:
+        if not isinstance(piece, Noted):
+            return piece
+        oddities[:] = totals_of(oddities + piece.oddities)
+        return piece.batch
+
+    return (noting(piece) for piece in in_order(jobs, ahead))
 
 
 def as_arrow(frame: Any) -> Any:

@@ -8,8 +8,17 @@ from ...io.spans import Span
 from ..checks import as_matrix, check_present, naming_rows
 from ..parts.blocks import Batch, Mapped
 from .dataset import Coded
+from .oddities import Oddity
 
-Job = Callable[[], Batch | Mapped]
+
+class Noted(NamedTuple):
+    """A batch, with what was odd among its rows or was left out of them."""
+
+    batch: Batch
+    oddities: list[Oddity]
+
+
+Job = Callable[[], Batch | Mapped | Noted]
 
 
 class Columns(NamedTuple):
@@ -45,9 +54,6 @@ class Shard(abc.ABC):
     @abc.abstractmethod
     def jobs(self, size: int, span: Span) -> Iterator[Job]:
         """Each gives about `size` bytes of checked rows, or any number of mapped ones."""
-
-    def note_on_reading(self) -> str | None:
-        return None
 
 
 def checked(values: Any, name: str, first: int, allows_missing: bool = False) -> Any:

@@ -8,24 +8,15 @@ from typing import Any, NamedTuple
 from ...io.spans import Span
 from ..checks import naming_rows
 from ..parts.blocks import Batch, Mapped
-from .shard import Job, Shard
-
-
-class Oddity(NamedTuple):
-    """A kind of changed row that is no error, but that the user should hear of."""
-
-    number_in: Callable[[Any], int]
-    meaning: str
-
-    def message(self, count: int) -> str:
-        return f"{count:,} {'row has' if count == 1 else 'rows have'} {self.meaning}"
+from .oddities import Oddity
+from .shard import Job, Noted, Shard
 
 
 class Step(NamedTuple):
     apply: Callable[[Any], Any]  # from a batch's values to new ones. It can be pickled.
     allows_missing: bool = False  # whether it is given NaN, where a reader would raise
     growth: float = 1.0  # about how many times larger it makes the rows
-    oddity: Oddity | None = None
+    oddity_in: Callable[[Any], Oddity] | None = None  # of the new values
 
     def of(self, piece: Batch | Mapped) -> Batch:
         if isinstance(piece, Batch):
@@ -48,7 +39,12 @@ class SteppedShard(Shard):
             mapped: Any = job()  # It reads nothing yet, and may be a whole file.
             n_rows, count = mapped.extent.n_rows, size // (8 * mapped.extent.width) + 1
             for start in range(0, n_rows, count):
-                yield partial(self._step.of, mapped.cut(start, start + count))
+                yield partial(self._run, partial(mapped.cut, start, start + count))
 
-    def _run(self, job: Job) -> Batch:
-        return self._step.of(job())
+    def _run(self, job: Job) -> Noted:
+        piece, step = job(), self._step
+        piece, oddities = piece if isinstance(piece, Noted) else (piece, [])
+        batch = step.of(piece)
+        if step.oddity_in and batch.n_rows:
+            oddities = [*oddities, step.oddity_in(batch.values)]
+        return Noted(batch, oddities)

@@ -38,7 +38,6 @@ class DelimitedTable(TableFile):
         encoding: str | None,
     ) -> None:
         self.name, self.place, self.encoding = place.name, place, encoding
-        self._empty_rows: dict[int, int] = {}  # how many each run has, by the line of its first
         with open_text(place, encoding) as file:
             text = whole_lines(file, _HEAD, self.name)
             text += "".join(itertools.islice(file, max(24 - count_lines(text.encode()), 0)))
@@ -143,8 +142,8 @@ class DelimitedTable(TableFile):
         return text + "".join(lines)
 
     def _parse(self, text: bytes, types: dict[str, pa.DataType], line: int) -> Chunk:
-        def found() -> Iterator[Record]:
-            return records(text.decode(), self.delimiter, line)
+        def found(blank_lines: list[int] | None = None) -> Iterator[Record]:
+            return records(text.decode(), self.delimiter, line, blank_lines)
 
         def where(row: int) -> str:
             return f"{self.name}, line {next(itertools.islice(found(), row, None)).first_line}"
@@ -159,24 +158,9 @@ class DelimitedTable(TableFile):
                 return Chunk(table, where)
         except pa.ArrowInvalid:
             pass
-        self._count_empty_rows(text.decode(), line)
-        return Chunk(self._read(self._cleaned(found(), types), types), where)
-
-    def _count_empty_rows(self, text: str, line: int) -> None:
-        reader = csv.reader(io.StringIO(text, newline=""), delimiter=self.delimiter)
-        lines = [reader.line_num for row in reader if len(row) > 1 and not "".join(row).strip()]
-        if lines:
-            self._empty_rows[line + lines[0] - 1] = len(lines)
-
-    def note_on_reading(self) -> str | None:
-        """A spreadsheet writes a blank row just as pandas writes one whose values are missing."""
-        if not self._empty_rows:
-            return None
-        return (
-            f"{self.name}: lines with only separators count as blank, and get no label: "
-            f"{sum(self._empty_rows.values()):,}, the first at line {min(self._empty_rows)}. "
-            "If they are rows of missing values, write NA in one of their cells."
-        )
+        blank_lines: list[int] = []
+        cleaned = self._cleaned(found(blank_lines), types)
+        return Chunk(self._read(cleaned, types), where, blank_lines)
 
     def _read(self, text: bytes, types: dict[str, pa.DataType]) -> pa.Table:
         if not text.strip():

@@ -33,13 +33,18 @@ class Dialect(NamedTuple):
     rows: list[Record]
 
 
-def records(text: str, delimiter: str, first_line: int = 1) -> Iterator[Record]:
-    """Those that are not blank. A lone "" is how a table of one column writes an empty cell."""
+def records(
+    text: str, delimiter: str, first_line: int = 1, blank_lines: list[int] | None = None
+) -> Iterator[Record]:
+    """Those that are not blank. The lines that have only separators are added to `blank_lines`."""
     csv.field_size_limit(max(csv.field_size_limit(), LONGEST_RECORD))
     reader, line = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter), first_line
     for cells in reader:
+        # A lone "" is how a table of one column writes an empty cell.
         if "".join(cells).strip() or cells == [""]:
             yield Record(cells, line, first_line + reader.line_num - 1)
+        elif len(cells) > 1 and blank_lines is not None:
+            blank_lines.append(line)
         line = first_line + reader.line_num
 
 

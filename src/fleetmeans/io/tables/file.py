@@ -1,7 +1,7 @@
 """What every file of named columns offers."""
 
 import abc
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ SAMPLE_ROWS = 200
 class Chunk(NamedTuple):
     table: pa.Table
     where: Callable[[int], str]  # names the file and the place of one of the table's rows
+    blank_lines: Sequence[int] = ()  # those that were left out for having only separators
 
 
 class TableFile(abc.ABC):
@@ -38,10 +39,6 @@ class TableFile(abc.ABC):
         for name in self.names:
             alike.setdefault(name.strip().casefold(), []).append(name)
         return alike
-
-    def note_on_reading(self) -> str | None:
-        """What a user should know of the rows that have been read."""
-        return None
 
     def drop_sample(self) -> None:
         """Keep only its types: there may be thousands of shards."""
