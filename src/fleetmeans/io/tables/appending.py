@@ -20,7 +20,6 @@ from ..atomic import Writer
 from ..errors import FileError, Tell
 from ..labels import table_writer
 from ..places import COMPRESSIONS, Place
-from ..text import open_text, whole_lines
 from .delimited import DelimitedTable
 from .dialect import records
 from .file import TableFile
@@ -123,23 +122,22 @@ class Appender:
         encode, is_open = _encoder_like(self._files[0]), False
         key = json.dumps(self.column, ensure_ascii=False).encode()
         for file in self._files:
-            with open_text(file.place, file.encoding) as source:
-                while text := whole_lines(source, self._size, file.name).encode():
-                    lines = text.splitlines(keepends=True)
-                    rows = [place for place, line in enumerate(lines) if not line.isspace()]
-                    joint = b", %b: %%d}" if rows and b'": ' in lines[rows[0]] else b",%b:%%d}"
-                    joint %= key.replace(b"%", b"%%")
-                    for place, label in zip(rows, labels.take(len(rows)).tolist(), strict=True):
-                        body, _, end = lines[place].rpartition(b"}")
-                        if key in body and self.column in json.loads(lines[place]):
-                            raise FileError(
-                                f"{file.name} has a key {self.column!r} in a later line. Name "
-                                "another with --output-column."
-                            )
-                        is_empty = body.rstrip().endswith(b"{")
-                        lines[place] = body + (joint % label).lstrip(b", " * is_empty) + end
-                    out.write(encode("\n" * is_open + b"".join(lines).decode()))
-                    is_open = text[-1] not in b"\r\n"
+            for _, text in file.runs(self._size):
+                lines = text.splitlines(keepends=True)
+                rows = [place for place, line in enumerate(lines) if not line.isspace()]
+                joint = b", %b: %%d}" if rows and b'": ' in lines[rows[0]] else b",%b:%%d}"
+                joint %= key.replace(b"%", b"%%")
+                for place, label in zip(rows, labels.take(len(rows)).tolist(), strict=True):
+                    body, _, end = lines[place].rpartition(b"}")
+                    if key in body and self.column in json.loads(lines[place]):
+                        raise FileError(
+                            f"{file.name} has a key {self.column!r} in a later line. Name "
+                            "another with --output-column."
+                        )
+                    is_empty = body.rstrip().endswith(b"{")
+                    lines[place] = body + (joint % label).lstrip(b", " * is_empty) + end
+                out.write(encode("\n" * is_open + b"".join(lines).decode()))
+                is_open = text[-1] not in b"\r\n"
 
     def _tables(self, labels: _Labels) -> Iterator[pa.Table]:
         schema = None

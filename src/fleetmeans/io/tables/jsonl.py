@@ -56,6 +56,14 @@ class JsonLinesTable(TableFile):
                 raise FileError(f"{self.name} is one JSON array. Write each row on its own line.")
             yield number, {_BARE: row} if self.is_bare else row
 
+    def runs(self, size: int) -> Iterator[tuple[int, bytes]]:
+        """Whole lines as UTF-8, each run after the number of its first."""
+        line = 1
+        with open_text(self.place, self.encoding) as file:
+            while text := whole_lines(file, size, self.name).encode():
+                yield line, text
+                line += count_lines(text)
+
     def chunks(
         self, numbers: list[str], others: list[str], size: int, span: Span = WHOLE
     ) -> Iterator[Callable[[], Chunk]]:
@@ -69,30 +77,25 @@ class JsonLinesTable(TableFile):
             kind = self.sample[name].type
             is_plain = pa.types.is_boolean(kind) or pa.types.is_list(kind)
             types[name] = kind if is_plain else pa.float64()
-        with open_text(self.place, self.encoding) as file:
-            line = 1
-            while text := whole_lines(file, size // 2, self.name).encode():
-                yield partial(self._parse, text, pa.schema(types), line)
-                line += count_lines(text)
+        for line, text in self.runs(size // 2):
+            yield partial(self._parse, text, pa.schema(types), line)
 
     def whole_tables(self, size: int) -> Iterator[pa.Table]:
         """Every key, for another format. What a column cannot hold as it is, is an error."""
-        schema, line = None, 1
-        with open_text(self.place, self.encoding) as file:
-            while text := whole_lines(file, size, self.name).encode():
-                rows = [row for _, row in self._objects(text, line)]
-                names = dict.fromkeys([*self.sample.column_names, *itertools.chain(*rows)])
-                try:
-                    if len(names) > self.sample.num_columns:
-                        raise ValueError(f"the key {list(names)[-1]!r} is not in the first lines")
-                    table = pa.table({name: [row.get(name) for row in rows] for name in names})
-                    schema = schema or table.schema
-                    table = table.cast(schema)
-                except (pa.ArrowException, ValueError, TypeError, OverflowError) as error:
-                    reason = f"from line {line} on, its rows are not one table ({error})"
-                    raise FileError(f"{self.name}: {reason}. Write JSON Lines instead.") from error
-                yield table
-                line += count_lines(text)
+        schema = None
+        for line, text in self.runs(size):
+            rows = [row for _, row in self._objects(text, line)]
+            names = dict.fromkeys([*self.sample.column_names, *itertools.chain(*rows)])
+            try:
+                if len(names) > self.sample.num_columns:
+                    raise ValueError(f"the key {list(names)[-1]!r} is not in the first lines")
+                table = pa.table({name: [row.get(name) for row in rows] for name in names})
+                schema = schema or table.schema
+                table = table.cast(schema)
+            except (pa.ArrowException, ValueError, TypeError, OverflowError) as error:
+                reason = f"from line {line} on, its rows are not one table ({error})"
+                raise FileError(f"{self.name}: {reason}. Write JSON Lines instead.") from error
+            yield table
 
     def _parse(self, text: bytes, schema: pa.Schema, line: int) -> Chunk:
         def where(row: int) -> str:
