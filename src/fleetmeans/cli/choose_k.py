@@ -12,7 +12,7 @@ from ..algorithms.limits import METRICS
 from ..algorithms.settings import ExactSettings
 from ..analysis.sweep.request import SAMPLE_SIZE, checked_request
 from ..io.atomic import Writer, check_outputs, write_files
-from ..io.labels import is_table, table_writer
+from ..io.tables.writing import is_table, table_writer
 from .bar import progress_bar
 from .common import Json, given, naming_flags, report, warn
 from .counting import Ks, parsed_ks

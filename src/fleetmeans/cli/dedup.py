@@ -8,7 +8,7 @@ import typer
 
 from ..analysis.duplicates.options import PROBES, Options
 from ..io.atomic import check_outputs, write_files
-from ..io.labels import is_table, table_writer
+from ..io.tables.writing import is_table, table_writer
 from .common import Json, given, naming_flags, report, warn
 from .inputs import Input, Machine
 

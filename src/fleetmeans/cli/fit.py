@@ -9,7 +9,8 @@ import numpy as np
 import typer
 
 from ..io.atomic import Writer, check_outputs, write_files
-from ..io.labels import centers_writer, is_table, labels_writer, table_writer
+from ..io.labels import centers_writer, labels_writer
+from ..io.tables.writing import is_table, table_writer
 from .bar import progress_bar
 from .common import Json, Labels, Top, check_top, given, warn
 from .counting import HowMany
@@ -70,7 +71,8 @@ def fit(
     from ..algorithms.checkpoint import remove_checkpoint
     from ..algorithms.fitting import budget_for, fit_dataset
     from ..data.checks import as_dense
-    from ..data.preparing.storing import Fitted, model_of
+    from ..data.preparing.fitted import Fitted
+    from ..data.preparing.storing import model_of
     from ..data.reading.loading import read_rows
     from ..data.reading.reader import Reader
     from ..io.model import is_plain

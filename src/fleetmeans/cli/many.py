@@ -10,8 +10,9 @@ import numpy as np
 from ..io.atomic import write_files
 from ..io.binary import npy_layout
 from ..io.errors import naming_file
-from ..io.labels import centers_writer, is_table
+from ..io.labels import centers_writer
 from ..io.npy import npy_writer
+from ..io.tables.writing import is_table
 from .common import naming_flags, report, warn
 
 

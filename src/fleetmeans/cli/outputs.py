@@ -5,7 +5,7 @@ from typing import Annotated, Any, NamedTuple
 
 import typer
 
-from ..io.labels import check_table_name
+from ..io.tables.writing import check_table_name
 from .groups import Group
 
 

@@ -11,8 +11,9 @@ import typer
 
 from ..io.atomic import Writer, check_outputs, write_files
 from ..io.errors import naming_file
-from ..io.labels import Assigned, is_table, labels_writer, table_writer
+from ..io.labels import Assigned, labels_writer
 from ..io.model import read_model
+from ..io.tables.writing import is_table, table_writer
 from .common import Json, Labels, Top, check_top, given, report, warn
 from .farthest import Listing
 from .inputs import Input, Machine

@@ -11,7 +11,7 @@ from .checks import as_csr, as_dense, is_sparse
 from .parts.blocks import Batch, widened
 from .parts.part import Needs, Part
 from .parts.parts import Parts
-from .preparing.storing import Fitted
+from .preparing.fitted import Fitted
 from .queries import Query
 
 _MOST_SPARSE_COLUMNS, _N_TOP = 1000, 10

@@ -22,8 +22,9 @@ from ..algorithms.settings import Settings
 from ..data.centers import Centers
 from ..data.checks import as_centers, is_sparse
 from ..data.preparing.centers import ScaledCenters, centers_for
+from ..data.preparing.fitted import Fitted
 from ..data.preparing.preparation import Preparation
-from ..data.preparing.storing import Fitted, model_of
+from ..data.preparing.storing import model_of
 from ..data.reading.dataset import Dataset, as_dataset
 from ..data.reading.reader import Reader
 from ..data.reading.shard import Columns

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from ..data.preparing.storing import Fitted
+from ..data.preparing.fitted import Fitted
 from ..data.profiles import profile_of_answers, profile_of_parts
 from ..data.queries import Query
 from ..data.reading.dataset import is_dask
 from ..data.reading.loading import loaded
 from ..data.reading.reader import Reader
 from ..io.atomic import check_outputs, write_files
-from ..io.labels import check_table_name, table_writer
+from ..io.tables.writing import check_table_name, table_writer
 from .streamed import answers
 
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from ...data.checks import as_csr, as_dense, is_sparse
 from ...data.parts.blocks import Batch, widened
+from ...data.preparing.fitted import Fitted
 from ...data.preparing.moments import Moments, dense_moments
-from ...data.preparing.storing import Fitted
 from ...data.profiles import Profile
 from ...data.weights import total_inertia, zero_rows_of
 from .examples import Examples

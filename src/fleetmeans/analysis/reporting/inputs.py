@@ -14,7 +14,7 @@ from ...data.checks import as_matrix, check_present
 from ...data.parts.blocks import Batch
 from ...data.parts.part import Needs, Part
 from ...data.parts.parts import Parts
-from ...data.preparing.storing import Fitted
+from ...data.preparing.fitted import Fitted
 from ...data.queries import Answer, Query
 from ...data.reading.dataset import Dataset, as_dataset, documents, is_dask
 from ...data.reading.reader import Reader

@@ -55,7 +55,7 @@ def prepared(
             parts = stack.enter_context(loading())
         else:
             with reader.naming_files():
-                found, preparation = _learned(reader, recipe, loading)
+                found, preparation = _learned(reader, recipe, sample_weight, scheduler, loading)
             # The parts are asked about empty documents, wherever they are.
             reader.step = preparation.step(reader.states_width)._replace(oddity_in=None)
             parts = stack.enter_context(loading()) if found is None else found
@@ -100,11 +100,12 @@ def _with_gaps(values: Any) -> Any:
     return values
 
 
-def _learned(reader: Reader, recipe: Recipe, loading: Any) -> tuple[Parts | None, Preparation]:
+def _learned(
+    reader: Reader, recipe: Recipe, sample_weight: Any, scheduler: Any, loading: Any
+) -> tuple[Parts | None, Preparation]:
     """With no parts if the rows must be read again, as they must on a cluster."""
     allows_missing, budget = recipe.fill is not None, reader.budget
     preparation, kept = Preparation(Columns()), None
-    _, sample_weight, scheduler, _ = loading.args
     if reader.dataset.coded.names:
         from .survey import Survey
 

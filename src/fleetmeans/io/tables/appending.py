@@ -18,12 +18,12 @@ import pyarrow as pa
 
 from ..atomic import Writer
 from ..errors import FileError, Tell
-from ..labels import table_writer
 from ..places import COMPRESSIONS, Place
 from .delimited import DelimitedTable
 from .dialect import records
 from .file import TableFile
 from .jsonl import JsonLinesTable
+from .writing import table_writer
 
 _FORMATS = {
     **dict.fromkeys([".csv", ".tsv", ".psv", ".tab", ".txt"], "delimited"),
