@@ -244,16 +244,31 @@ def test_a_terminal_gets_a_bar_and_ctrl_c_stops_the_fit():
 
 
 @pytest.mark.parametrize(
-    ("line", "unwanted"),
+    ("lines", "unwanted"),
     [
-        ("--help", "numba"),
-        ("sofia --help", "scipy"),
-        ("fit X.npy -k 2", "sklearn"),
-        ("fit X.svm -k 2 --minibatch", "sklearn"),
-        ("sofia --training_file X.svm --k 2 --iterations 1", "sklearn"),
+        (["--help", "sofia --help"], {"numba", "scipy", "pyarrow"}),
+        (
+            [
+                "fit X.npy -k 2 --labels L.csv",
+                "fit X.svm -k 2 --minibatch",
+                "sofia --training_file X.svm --k 2 --iterations 1",
+                "fit t.csv -k 2 --fill mean --model M --output o.parquet --profile P.csv",
+                "predict M t.jsonl --labels L.parquet --farthest 2",
+                "dedup t.csv --text-column id --keep-by id --threshold 0.9 --output G.csv",
+                "choose-k X.npy --ks 2 --table S.csv",
+            ],
+            {"sklearn", "pandas"},
+        ),
     ],
+    ids=["help", "work"],
 )
-def test_slow_imports_are_avoided(line, unwanted):
-    words = [sys.executable, "-X", "importtime", "-m", "fleetmeans", *line.split()]
-    imports = subprocess.run(words, capture_output=True, text=True, check=True).stderr
-    assert " typer\n" in imports and f" {unwanted}\n" not in imports
+def test_slow_imports_are_avoided(lines, unwanted):
+    Path("t.csv").write_text("id,x,y\nab,1,2\ncd,,3\nef,9,7\n")
+    Path("t.jsonl").write_text('{"id": "ab", "x": 1.5, "y": 2, "v": [1], "b": true}\n')
+    script = (
+        "import sys; from fleetmeans.cli.app import app\n"
+        "for line in sys.argv[1:]: app(line.split(), standalone_mode=False)\n"
+        "print(*sys.modules)"
+    )
+    done = subprocess.run([sys.executable, "-c", script, *lines], capture_output=True, check=True)
+    assert set(done.stdout.decode().splitlines()[-1].split()) & {"typer", *unwanted} == {"typer"}

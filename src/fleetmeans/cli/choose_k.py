@@ -94,9 +94,9 @@ def _writers(choice: Any, table: Path | None, plot: Path | None) -> dict[Path, W
 
     writers = {}
     if table:
-        import pyarrow as pa
+        from ..io.tables.converting import table_of
 
-        writers[table] = table_writer(table, [pa.table(choice.table)], warn)
+        writers[table] = table_writer(table, [table_of(choice.table)], warn)
     if plot:
         writers[plot] = plot_writer(plot, figure_of(choice))
     return writers

@@ -31,7 +31,9 @@ class FarthestRows:
             rows = rows[np.argsort(-distances[rows], kind="stable")[: self._count]]
         run = [rows + self._n_seen, labels[rows], distances[rows]]
         if ids is not None:
-            run.append(np.fromiter(ids.take(rows).to_pylist(), object, len(rows)))
+            from ..io.tables.converting import from_numpy
+
+            run.append(np.fromiter(ids.take(from_numpy(rows)).to_pylist(), object, len(rows)))
         if len(rows):
             self._runs.append(tuple(run))
         self._n_seen, self._n_held = self._n_seen + len(labels), self._n_held + len(rows)

@@ -51,9 +51,8 @@ class Profile(NamedTuple):
 
     def table(self, fitted: Fitted) -> Any:
         """An Arrow table with a row for each cluster. One with no rows has no means."""
-        import pyarrow as pa
-
         from ..io.tables.appending import free_name
+        from ..io.tables.converting import from_numpy, from_texts, table_of
 
         is_empty = self.weights == 0
         weights = np.where(is_empty, 1, self.weights)
@@ -62,20 +61,22 @@ class Profile(NamedTuple):
             "n_rows": self.sizes,
             **({} if np.array_equal(self.sizes, self.weights) else {"weight": self.weights}),
             "share": self.weights / self.weights.sum(),
-            "mean_distance": pa.array(self.distances / weights, mask=is_empty),
+            "mean_distance": from_numpy(self.distances / weights, is_empty),
         }
         names, is_text = fitted.names, fitted.columns.coded.is_text
         if is_text or (is_sparse(self.sums) and self.sums.shape[1] > _MOST_SPARSE_COLUMNS):
             tops = self.top_columns()
             shown = [" ".join(names[at] if names else str(at) for at in top) for top in tops]
-            return pa.table(columns | {"top_terms" if is_text else "top_columns": shown})
+            return table_of(
+                columns | {"top_terms" if is_text else "top_columns": from_texts(shown)}
+            )
         width = fitted.centers.shape[1]
         means = as_dense(widened(self.sums, width))[:, :width] / weights[:, None]
         for place, column in enumerate(fitted.in_user_units(means).T):
             name = names[place] if names else f"x{place}"
             name = free_name(name, columns) if name in columns else name
-            columns[name] = pa.array(np.ascontiguousarray(column), mask=is_empty)
-        return pa.table(columns)
+            columns[name] = from_numpy(column, is_empty)
+        return table_of(columns)
 
     def top_columns(self) -> Iterable[list[int]]:
         """The columns in which each cluster's mean most exceeds that of all other rows."""

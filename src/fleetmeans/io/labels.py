@@ -28,7 +28,7 @@ def labels_writer(path: Path, runs: Iterable[Assigned], score_name: str, tell: T
 
 
 def _tables(runs: Iterable[Assigned], score_name: str) -> Iterator[Any]:
-    import pyarrow as pa
+    from .tables.converting import table_of
 
     first = 0
     for ids, labels, scores in runs:
@@ -37,7 +37,7 @@ def _tables(runs: Iterable[Assigned], score_name: str) -> Iterator[Any]:
             suffix = f"_{place + 1}" if place else ""
             columns[f"cluster{suffix}"] = labels[:, place]
             columns[score_name + suffix] = scores[:, place]
-        yield pa.table(columns)
+        yield table_of(columns)
         first += len(labels)
 
 

@@ -54,31 +54,23 @@ class Duplicates:
 
     def tables(self) -> Iterator[Any]:
         """As `to_arrow`, a run of rows at a time."""
-        import pyarrow as pa
+        from ...io.tables.converting import from_numpy, table_of
 
         for start in range(0, len(self.keep), _ROWS_IN_TABLE):
             run = slice(start, start + _ROWS_IN_TABLE)
             keep = self.keep[run]
-            keepers = _arrow(self.keeper[run].astype(np.int64), keep)
-            numbers = _arrow(np.arange(start, start + len(keep)))
-            yield pa.table(
+            keepers = from_numpy(self.keeper[run].astype(np.int64), keep)
+            yield table_of(
                 {
-                    "id": numbers if self.ids is None else self.ids[run],
-                    "group": _arrow(self.group[run]),
-                    "keep": _arrow(keep.view(np.uint8)).cast(pa.bool_()),
+                    "id": np.arange(start, start + len(keep))
+                    if self.ids is None
+                    else self.ids[run],
+                    "group": self.group[run],
+                    "keep": keep,
                     "duplicate_of": keepers if self.ids is None else self.ids.take(keepers),
-                    "similarity": _arrow(self.similarity[run], keep),
+                    "similarity": from_numpy(self.similarity[run], keep),
                 }
             )
-
-
-def _arrow(values: np.ndarray, is_null: np.ndarray | None = None) -> Any:
-    """`pa.array` would import pandas."""
-    import pyarrow as pa
-
-    valid = None if is_null is None else pa.py_buffer(np.packbits(~is_null, bitorder="little"))
-    kind = pa.from_numpy_dtype(values.dtype)
-    return pa.Array.from_buffers(kind, len(values), [valid, pa.py_buffer(values)])
 
 
 def find_duplicates(

@@ -73,7 +73,8 @@ class KeyedReader(Reader):
                 except pa.ArrowException as error:
                     raise FileError(f"{file.name}, column {name!r}: {error}.") from error
             elif pa.types.is_string(run.type):
-                run = compute.if_else(compute.binary_length(run).cast(pa.bool_()), run, None)
+                is_filled = compute.binary_length(run).cast(pa.bool_())
+                run = compute.if_else(is_filled, run, pa.nulls(len(run), run.type))
             self._runs.append(pa.table([run], ["key"]))
 
     def _leave_out(self, file: Any, name: str) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from ...io.errors import FileError, Tell
+from ...io.tables.converting import to_numpy
 from ...io.tables.file import TableFile
 from .dataset import Coded, Dataset
 from .fields import Fields, is_numeric, width_of
@@ -35,7 +36,7 @@ def _counts_rows(name: str, column: pa.ChunkedArray, is_first: bool) -> bool:
     """Whether these numbers tell rows apart rather than describe them."""
     if pa.types.is_boolean(column.type) or column.null_count:
         return False
-    values = column.cast(pa.float64(), safe=False).to_numpy()
+    values = to_numpy(column.cast(pa.float64(), safe=False).combine_chunks())
     if not (np.isfinite(values).all() and (values == values.round()).all()):
         return False
     if len(np.unique(values)) < len(values):

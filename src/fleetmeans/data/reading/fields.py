@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from ...io.errors import FileError
 from ...io.spans import Span
+from ...io.tables.converting import to_numpy
 from ...io.tables.dialect import VECTOR
 from ...io.tables.file import Chunk, TableFile
 from ..checks import RowError, as_matrix, check_present
@@ -175,22 +176,13 @@ class Fields(NamedTuple):
                 raise _not_a_number(chunk, name, column, width) from None
         if not is_numeric(column):
             raise _fault(chunk, 0, name, f"it holds {column.type}, not numbers")
-        if column.null_count:
-            is_narrow = column.type == pa.float32()
-            column = column if is_narrow else column.cast(pa.float64(), safe=False)
-            return column.to_numpy(zero_copy_only=False)
-        return _as_numpy(column)
-
-
-def _as_numpy(column: pa.Array) -> np.ndarray:
-    """Arrow's own `to_numpy` imports pandas, which takes longer than a small job."""
-    return np.from_dlpack(column.cast(pa.uint8()) if column.type == pa.bool_() else column)
+        return to_numpy(column)
 
 
 def _lengths(lists: pa.Array) -> np.ndarray:
     if isinstance(lists.type, pa.FixedSizeListType):
         return np.array([lists.type.list_size])
-    return _as_numpy(lists.sizes) if hasattr(lists, "sizes") else np.diff(_as_numpy(lists.offsets))
+    return to_numpy(lists.sizes) if hasattr(lists, "sizes") else np.diff(to_numpy(lists.offsets))
 
 
 def _flattened(lists: pa.Array, width: int) -> pa.Array:
@@ -203,7 +195,7 @@ def _flattened(lists: pa.Array, width: int) -> pa.Array:
 
 
 def _first_null(column: pa.Array) -> int:
-    return int(_as_numpy(column.is_null()).argmax())
+    return int(to_numpy(column.is_null()).argmax())
 
 
 def _fault(chunk: Chunk, row: int, name: str | None, fault: str) -> FileError:

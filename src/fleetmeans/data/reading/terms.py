@@ -59,13 +59,11 @@ class Strings(NamedTuple):
         return [text[start:stop] for start, stop in zip(edges, edges[1:], strict=False)]
 
     def take(self, numbers: np.ndarray) -> "Strings":
-        import pyarrow as pa
+        from ...io.tables.converting import from_numpy
 
         if len(numbers) == 0:
             return Strings.of([])
-        buffer = pa.py_buffer(numbers.astype(np.int64))
-        chosen = pa.Array.from_buffers(pa.int64(), len(numbers), [None, buffer])
-        return Strings.of_arrow(self.arrow().take(chosen))
+        return Strings.of_arrow(self.arrow().take(from_numpy(numbers)))
 
     def order(self) -> np.ndarray:
         """By code points. Most terms differ in their first 8 bytes, which sort as one number."""

@@ -19,6 +19,7 @@ import pyarrow as pa
 from ..atomic import Writer
 from ..errors import FileError, Tell
 from ..places import COMPRESSIONS, Place
+from .converting import from_numpy, from_texts
 from .delimited import DelimitedTable
 from .dialect import records
 from .file import TableFile
@@ -50,7 +51,7 @@ class _Labels:
         self._used += count
         if self._used > len(self._labels):
             raise FileError(f"The table has more rows than the {len(self._labels):,} labels.")
-        return np.ascontiguousarray(self._labels[self._used - count : self._used])
+        return self._labels[self._used - count : self._used]
 
     def finish(self) -> None:
         if self._used < len(self._labels):
@@ -150,8 +151,7 @@ class Appender:
                 except pa.ArrowException as error:
                     unlike = f"{file.name} has other types than {self._files[0].name}"
                     raise FileError(f"Cannot write {self._path}: {unlike}: {error}") from error
-                buffers = [None, pa.py_buffer(labels.take(len(table)).astype(np.int32))]
-                own = pa.Array.from_buffers(pa.int32(), len(table), buffers)
+                own = from_numpy(labels.take(len(table)).astype(np.int32))
                 yield table.append_column(self.column, own)
 
     def _all_cells(self, file: TableFile) -> Iterator[pa.Table]:
@@ -189,7 +189,7 @@ def _flat(table: pa.Table) -> pa.Table:
     for place, column in enumerate(table.columns):
         if pa.types.is_nested(getattr(column.type, "storage_type", column.type)):
             cells = [c if c is None else json.dumps(c, default=str) for c in column.to_pylist()]
-            table = table.set_column(place, table.column_names[place], pa.array(cells, pa.string()))
+            table = table.set_column(place, table.column_names[place], from_texts(cells))
     return table
 
 

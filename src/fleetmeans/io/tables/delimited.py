@@ -16,6 +16,7 @@ from ..errors import FileError
 from ..places import Place
 from ..spans import WHOLE, Span, has_middle
 from ..text import LONGEST_RECORD, count_lines, open_text, whole_lines
+from .converting import from_numbers, from_texts
 from .dialect import MISSING, Record, dialect_of, holds_numbers, is_missing, is_number, records
 from .file import Chunk, TableFile
 
@@ -72,8 +73,8 @@ class DelimitedTable(TableFile):
 
     def _typed(self, cells: list[str]) -> pa.Array:
         if not holds_numbers(cells) or any(_PADDED.fullmatch(cell) for cell in cells):
-            return pa.array(cells if not all(map(is_missing, cells)) else [None] * len(cells))
-        return pa.array([float(c.replace(",", ".")) if is_number(c) else None for c in cells])
+            return pa.nulls(len(cells)) if all(map(is_missing, cells)) else from_texts(cells)
+        return from_numbers([float(c.replace(",", ".")) if is_number(c) else None for c in cells])
 
     @property
     def layout(self) -> tuple[object, ...]:
@@ -164,7 +165,7 @@ class DelimitedTable(TableFile):
 
     def _read(self, text: bytes, types: dict[str, pa.DataType]) -> pa.Table:
         if not text.strip():
-            return pa.schema(types).empty_table()
+            return pa.Table.from_batches([], pa.schema(types))
         return arrow_csv.read_csv(
             pa.BufferReader(text),
             arrow_csv.ReadOptions(

@@ -13,6 +13,7 @@ from ..errors import FileError
 from ..places import Place
 from ..spans import WHOLE, Span, has_middle
 from ..text import count_lines, open_text, whole_lines
+from .converting import from_numbers, from_texts, from_vectors
 from .file import SAMPLE_ROWS, Chunk, TableFile
 
 _HEAD = 1 << 18
@@ -161,14 +162,14 @@ def _typed(values: list[Any]) -> pa.Array:
     if mostly(list):
         lists = [numeric(value) if isinstance(value, list) else None for value in values]
         if any(item is not None for items in lists for item in items or ()):
-            return pa.array(lists, pa.list_(pa.float64()))
+            return from_vectors(lists)
     elif mostly(bool):
-        return pa.array([value if isinstance(value, bool) else None for value in values])
+        return from_numbers([value if isinstance(value, bool) else None for value in values], bool)
     elif all(type(value) is int for value in filled):
         if all(abs(value) < 2**63 for value in filled):
-            return pa.array(values)
+            return from_numbers(values, "int64") if filled else pa.nulls(len(values))
     elif mostly(int, float) and not any(
         type(value) is int and abs(value) > 2**53 for value in filled
     ):
-        return pa.array(numeric(values), pa.float64())
-    return pa.array(map(_as_text, values), pa.string())
+        return from_numbers(numeric(values))
+    return from_texts(list(map(_as_text, values)))

@@ -77,12 +77,7 @@ def _write_delimited(
         for place, column in enumerate(table.columns):
             if not pa.types.is_primitive(column.type):
                 column = _as_text(column)
-                if (
-                    count := compute.match_substring_regex(column, _FORMULA)
-                    .to_numpy()
-                    .astype(bool)
-                    .sum()
-                ):
+                if count := compute.sum(compute.match_substring_regex(column, _FORMULA)).as_py():
                     column = compute.replace_substring_regex(column, _FORMULA, r"'\1")
                     n_guarded += count
                 table = table.set_column(place, table.column_names[place], column)
@@ -103,15 +98,17 @@ def _as_text(column: Any) -> Any:
     """Sixteen bytes are written as a UUID, and other bytes that are not text in hexadecimal."""
     import pyarrow as pa
 
+    from .converting import from_texts
+
     if not pa.types.is_fixed_size_binary(column.type):
         with contextlib.suppress(pa.ArrowInvalid):
             return column.cast(pa.string())
     is_uuid = column.type == pa.binary(16)
-    cells = (
-        cell and (str(uuid.UUID(bytes=cell)) if is_uuid else cell.hex())
+    cells = [
+        None if cell is None else str(uuid.UUID(bytes=cell)) if is_uuid else cell.hex()
         for cell in column.to_pylist()
-    )
-    return pa.chunked_array([pa.array(cells, pa.string())])
+    ]
+    return from_texts(cells)
 
 
 def csv_line(cells: Iterable[Any], delimiter: str) -> bytes:
