@@ -214,6 +214,8 @@ def test_many_problems(command):
     fits = fleetmeans.fit_many(X.reshape(5, 100, 6), 4, random_state=0)
     np.testing.assert_equal((np.load("C.npy"), np.load("L.npy")), fits[:2])
     assert "Use --centers" in command("fit parts.npy -k 4 --model M").err
+    assert "takes one problem" in command("fit parts.npy -k 4 --top 2 --labels L.npy").err
+    assert "not a table" in command("fit parts.npy -k 4 --weight-column w").err
 
 
 def test_demo(command):

@@ -14,7 +14,7 @@ from ..analysis.sweep.request import SAMPLE_SIZE, checked_request
 from ..io.atomic import Writer, check_outputs, write_files
 from ..io.tables.writing import is_table, table_writer
 from .bar import progress_bar
-from .common import Json, given, naming_flags, report, warn
+from .common import Json, Quiet, Seed, given, naming_flags, print_summary, warn
 from .counting import Ks, parsed_ks
 from .inputs import Input, Machine
 from .training import Fill, Scale, parsed_fill
@@ -30,9 +30,9 @@ def choose_k(
     metric: Annotated[str, typer.Option(help=", ".join(METRICS))] = "euclidean",
     scale: Scale = None,
     fill: Fill = None,
-    seed: Annotated[int | None, typer.Option(help="Makes the result repeatable.")] = None,
+    seed: Seed = None,
     machine: Machine,
-    quiet: Annotated[bool, typer.Option("--quiet", "-q", help="Show no progress bar.")] = False,
+    quiet: Quiet = False,
     as_json: Json = False,
 ) -> None:
     """Score each number of clusters and recommend one. `fit -k auto` also saves its model."""
@@ -74,7 +74,7 @@ def choose_k(
         for name, column in choice.table.items()
     }
     summary |= {"seconds": time.perf_counter() - began, "table": table, "plot": plot}
-    report(summary, str(choice), as_json)
+    print_summary(summary, str(choice), as_json)
 
 
 def _check_formats(table: Path | None, plot: Path | None) -> None:

@@ -1,4 +1,4 @@
-"""Options and reporting that commands share."""
+"""Options and messages that commands share."""
 
 import contextlib
 import json
@@ -19,6 +19,9 @@ Top = Annotated[int, typer.Option(min=1, help="Write this many nearest centres f
 Threads = Annotated[
     int | None, typer.Option("--threads", "--n-threads", help="[default: every core]")
 ]
+Seed = Annotated[int | None, typer.Option(help="Makes the result repeatable.")]
+ModelPath = Annotated[Path, typer.Argument(metavar="MODEL", help="A saved model.")]
+Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Show no progress bar.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the summary as one JSON object.")]
 
 _FLAGS = {"n_clusters": "-k", "random_state": "--seed", "n_threads": "--threads"}
@@ -51,5 +54,5 @@ def warn(message: str | None) -> None:
         print(f"Warning: {message}", file=sys.stderr)
 
 
-def report(summary: dict[str, Any], sentence: str, as_json: bool) -> None:
+def print_summary(summary: dict[str, Any], sentence: str, as_json: bool) -> None:
     print(json.dumps(summary, default=str) if as_json else sentence)

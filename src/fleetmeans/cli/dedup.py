@@ -9,7 +9,7 @@ import typer
 from ..analysis.duplicates.options import PROBES, Options
 from ..io.atomic import check_outputs, write_files
 from ..io.tables.writing import is_table, table_writer
-from .common import Json, given, naming_flags, report, warn
+from .common import Json, given, naming_flags, print_summary, warn
 from .inputs import Input, Machine
 
 
@@ -79,4 +79,4 @@ def dedup(
         )
     if not output:
         sentence += "\nNothing was saved: add --output to keep the result."
-    report(summary, sentence, as_json)
+    print_summary(summary, sentence, as_json)

@@ -5,10 +5,8 @@ from typing import Annotated, Any
 
 import typer
 
-from ..algorithms.limits import check_parameters
 from ..algorithms.robust.settings import MedianSettings, MedoidSettings
 from ..algorithms.settings import ExactSettings, MiniBatchSettings
-from ..io.model import Model
 from .common import flag_for, naming_flags
 
 _METHODS: dict[str, Any] = {"kmedians": MedianSettings, "kmedoids": MedoidSettings}
@@ -53,24 +51,6 @@ def robust_settings(options: dict[str, Any]) -> Any:
         return kind(**chosen)
 
 
-def robust_course(n_iter: int, converged: bool, details: Any) -> tuple[dict[str, Any], str]:
-    """What a fit's summary and its sentence say of how it went."""
-    names = "medoid_indices_", "n_sampled_", "n_remote_"
-    shown = {name[:-1]: details[name] for name in names if name in details}
-    course = f"{n_iter} iterations{'' if converged else ', not yet converged'}"
-    if "medoid_indices" in shown:
-        shown["medoid_indices"] = shown["medoid_indices"].tolist()
-    if shown.get("n_sampled"):
-        course += f" on a random sample of {shown['n_sampled']:,} rows (see --sample-size)"
-    if shown["n_remote"]:
-        course += f"; no centre was put on the {shown['n_remote']:,} remote rows"
-    return shown, course
-
-
-def check_metric(model: Model) -> None:
-    metric = model.parameters.get("metric", "")
-    for kind in _METHODS.values():
-        if kind.estimator == model.estimator:
-            kind(metric=metric)
-            return
-    check_parameters(metric=metric)
+def settings_class_of(estimator: str) -> Any:
+    """What checks the parameters of a saved model."""
+    return next((kind for kind in _METHODS.values() if kind.estimator == estimator), ExactSettings)

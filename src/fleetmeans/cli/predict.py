@@ -10,19 +10,17 @@ import numpy as np
 import typer
 
 from ..io.atomic import Writer, check_outputs, write_files
-from ..io.errors import naming_file
 from ..io.labels import Assigned, labels_writer
-from ..io.model import read_model
 from ..io.tables.writing import is_table, table_writer
-from .common import Json, Labels, Top, check_top, given, report, warn
+from .common import Json, Labels, ModelPath, Top, check_top, given, print_summary, warn
 from .farthest import Listing
 from .inputs import Input, Machine
-from .methods import check_metric
-from .outputs import WrittenTables
+from .outputs import Tables, WrittenTables
+from .saved import opened_model
 
 
 def predict(
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A saved model.")],
+    model: ModelPath,
     dataset: Input,
     machine: Machine,
     tables: WrittenTables,
@@ -38,83 +36,86 @@ def predict(
     began = time.perf_counter()
     outputs = given(labels, *tables.paths.values())
     check_outputs(outputs, [model])
-    if tables.profile and inner_product:
-        raise typer.BadParameter("it cannot go with --inner-product.", param_hint="--profile")
-    saved = read_model(model)
-    centers = saved.attributes["cluster_centers_"]
-    try:
-        check_metric(saved)
-    except ValueError as error:
-        raise ValueError(f"{model}: {error}") from error
-    check_top(top, centers.shape[0])
-    if farthest.count and inner_product:
-        raise typer.BadParameter("it cannot go with --inner-product.", param_hint="--farthest")
+    for flag, asked in (("--profile", tables.profile), ("--farthest", farthest.count)):
+        if asked and inner_product:
+            raise typer.BadParameter("it cannot go with --inner-product.", param_hint=flag)
+    fitted, _ = opened_model(model)
+    check_top(top, n_clusters := fitted.centers.shape[0])
 
-    from ..data.parts.local import growing
-    from ..data.preparing.storing import fitted_from
-    from ..data.profiles import Profile, profile_of_parts
     from ..data.queries import Query
-    from ..data.weights import total_inertia
 
-    with naming_file(model):
-        fitted = fitted_from(saved)
     wants_ids = bool(labels and is_table(labels) or farthest.count)
-    kind = "products" if inner_product else "nearest"
     reader = fitted.reader(dataset, machine.budget(), machine.n_threads, warn, wants_ids)
     check_outputs(outputs, reader.paths)
-    appender, kept = tables.appender(reader), growing(reader.budget)
+    kind = "products" if inner_product else "nearest"
     query = Query(fitted.centers, fitted.metric, kind, top, reader.states_width, machine.device)
-    n_rows, total, profiles = 0, 0.0, list[Profile]()
-
-    def runs(answers: Iterator[Any]) -> Iterator[Assigned]:
-        nonlocal n_rows, total
-        with reader.naming_files():
-            for batch, (nearest, scores) in answers:
-                shown = scores if inner_product else np.sqrt(scores)
-                n_rows, total = (
-                    n_rows + len(nearest),
-                    total
-                    + total_inertia((shown if fitted.is_plain else scores)[:, 0], batch.weights),
-                )
-                if appender:
-                    kept.append(nearest[:, 0].copy())
-                if tables.profile and batch.values is not None:
-                    own = Profile.of(batch, nearest[:, 0], scores[:, 0], centers.shape[0])
-                    profiles.append(profiles.pop().joined(own) if profiles else own)
-                yield Assigned(batch.ids, nearest, shown)
-
-    def profile_table(parts: Any) -> Iterator[Any]:
-        yield (profiles[0] if parts is None else profile_of_parts(parts, query)).table(fitted)
-
+    appender, tally = tables.appender(reader), _Tally(fitted, query, reader, tables)
     with machine.cluster() as scheduler, _answers(query, reader, scheduler) as (parts, answers):
+        runs = farthest.watching(tally.watching(answers))
         writers: dict[Path, Writer] = {}  # They run in turn, and the first sees every row.
         if labels:
             name = "product" if inner_product else "distance"
-            writers[labels] = labels_writer(labels, farthest.watching(runs(answers)), name, warn)
+            writers[labels] = labels_writer(labels, runs, name, warn)
         else:
-            for _ in farthest.watching(runs(answers)):
+            for _ in runs:
                 pass
         if tables.output:
-            writers[tables.output] = appender.writer(kept.whole)
+            writers[tables.output] = appender.writer(tally.labels.whole)
         if tables.profile:
-            writers[tables.profile] = table_writer(tables.profile, profile_table(parts), warn)
+            writers[tables.profile] = table_writer(tables.profile, tally.profile(parts), warn)
         write_files(writers)
     seconds, measure = time.perf_counter() - began, "total_product" if inner_product else "inertia"
     summary = {
-        "n_rows": n_rows,
-        "n_clusters": centers.shape[0],
-        measure: total,
+        "n_rows": tally.n_rows,
+        "n_clusters": n_clusters,
+        measure: tally.total,
         "seconds": seconds,
         "labels": labels,
         **tables.paths,
     }
     sentence = (
-        f"Assigned {n_rows:,} rows to {centers.shape[0]:,} clusters in {seconds:.2f} s. "
-        f"{measure.replace('_', ' ').capitalize()} {total:.8g}."
+        f"Assigned {tally.n_rows:,} rows to {n_clusters:,} clusters in {seconds:.2f} s. "
+        f"{measure.replace('_', ' ').capitalize()} {tally.total:.8g}."
     )
     if not outputs:
         sentence += "\nNothing was saved: add --labels to keep the result."
-    report(summary | farthest.summary, sentence + farthest.sentence, as_json)
+    print_summary(summary | farthest.summary, sentence + farthest.sentence, as_json)
+
+
+class _Tally:
+    """What the summary and the tables need of the answers, kept while they go by."""
+
+    def __init__(self, fitted: Any, query: Any, reader: Any, tables: Tables) -> None:
+        from ..data.parts.local import growing
+
+        self.n_rows, self.total, self.labels = 0, 0.0, growing(reader.budget)
+        self._fitted, self._query, self._reader, self._tables = fitted, query, reader, tables
+        self._profile: Any = None
+
+    def watching(self, answers: Iterator[Any]) -> Iterator[Assigned]:
+        from ..data.profiles import Profile
+        from ..data.weights import total_inertia
+
+        with self._reader.naming_files():
+            for batch, (nearest, scores) in answers:
+                shown = scores if self._query.kind == "products" else np.sqrt(scores)
+                terms = shown if self._fitted.is_plain else scores
+                self.n_rows += len(nearest)
+                self.total += total_inertia(terms[:, 0], batch.weights)
+                if self._tables.output:
+                    self.labels.append(nearest[:, 0].copy())
+                if self._tables.profile and batch.values is not None:
+                    n_clusters = self._fitted.centers.shape[0]
+                    own = Profile.of(batch, nearest[:, 0], scores[:, 0], n_clusters)
+                    self._profile = self._profile.joined(own) if self._profile else own
+                yield Assigned(batch.ids, nearest, shown)
+
+    def profile(self, parts: Any) -> Iterator[Any]:
+        """One table, made when it is asked for. A cluster's `parts` send no rows to sum here."""
+        from ..data.profiles import profile_of_parts
+
+        found = self._profile if parts is None else profile_of_parts(parts, self._query)
+        yield found.table(self._fitted)
 
 
 @contextlib.contextmanager

@@ -1,12 +1,12 @@
 """What `fit` prints when it is done."""
 
 from pathlib import Path
+from typing import Any
 
 from ..algorithms.result import Clustering
-from .common import report
+from .common import print_summary
 from .counting import Count
 from .farthest import FarthestList
-from .methods import robust_course
 
 
 def summarise(
@@ -18,18 +18,7 @@ def summarise(
     count: Count,
     farthest: FarthestList,
 ) -> None:
-    n_clusters, details = result.centers.shape[0], result.details
-    if "n_steps_" in details:
-        shown = {name: details[f"{name}_"] for name in ("schedule", "batch_size", "n_steps")}
-        course = f"{shown['n_steps']:,} steps of {shown['batch_size']:,} rows"
-    elif "n_remote_" in details:
-        shown, course = robust_course(result.n_iter, result.converged, details)
-    else:
-        shown = {name: details[f"{name}_"] for name in ("algorithm", "skipped_share", "bytes_read")}
-        course = (
-            f"{result.n_iter} iterations{'' if result.converged else ', not yet converged'}; "
-            f"{shown['skipped_share']:.0%} of distances skipped"
-        )
+    n_clusters, (shown, course) = result.centers.shape[0], _course_of(result)
     summary = {
         "n_rows": shape[0],
         "n_columns": shape[1],
@@ -50,4 +39,25 @@ def summarise(
     if not any(outputs.values()):
         sentence += "\nNothing was saved: add --model or --labels to keep the result."
     summary |= count.summary | farthest.summary
-    report(summary, count.sentence + sentence + farthest.sentence, as_json)
+    print_summary(summary, count.sentence + sentence + farthest.sentence, as_json)
+
+
+def _course_of(result: Clustering) -> tuple[dict[str, Any], str]:
+    """What the summary and its sentence say of how the fit went."""
+
+    def details(*names: str) -> dict[str, Any]:
+        return {name: result.details[f"{name}_"] for name in names if f"{name}_" in result.details}
+
+    if shown := details("schedule", "batch_size", "n_steps"):
+        return shown, f"{shown['n_steps']:,} steps of {shown['batch_size']:,} rows"
+    course = f"{result.n_iter} iterations{'' if result.converged else ', not yet converged'}"
+    if shown := details("algorithm", "skipped_share", "bytes_read"):
+        return shown, f"{course}; {shown['skipped_share']:.0%} of distances skipped"
+    shown = details("medoid_indices", "n_sampled", "n_remote")
+    if "medoid_indices" in shown:
+        shown["medoid_indices"] = shown["medoid_indices"].tolist()
+    if shown.get("n_sampled"):
+        course += f" on a random sample of {shown['n_sampled']:,} rows (see --sample-size)"
+    if shown["n_remote"]:
+        course += f"; no centre was put on the {shown['n_remote']:,} remote rows"
+    return shown, course

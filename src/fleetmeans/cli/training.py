@@ -9,7 +9,7 @@ import typer
 
 from ..algorithms.limits import ALGORITHMS, METRICS, SCALES, SCHEDULES, SEEDINGS
 from ..algorithms.settings import ExactSettings, MiniBatchSettings
-from .common import flag_for, naming_flags
+from .common import Seed, flag_for, naming_flags
 from .groups import Group
 from .inputs import Resources
 from .methods import MaxOutliers, Method, SampleSize, robust_settings
@@ -74,7 +74,7 @@ class Choices(NamedTuple):
 
 
 def _choices(
-    seed: Annotated[int | None, typer.Option(help="Makes the result repeatable.")] = None,
+    seed: Seed = None,
     init: Annotated[
         str | None, _setting("init", f"{', '.join(SEEDINGS)}, or a file of centres.")
     ] = None,
