@@ -183,3 +183,9 @@ def test_cosine_zero_rows_move_no_centre_and_take_label_zero(algorithm, width, k
 def test_cosine_centre_whose_rows_cancel_stays():
     model = KMeans(1, init=[[0, 2]], metric="cosine").fit([[1, 0], [-1, 0]])
     assert model.cluster_centers_.tolist() == [[0, 1]]
+
+
+def test_the_warning_of_too_few_clusters_points_at_the_caller():
+    with pytest.warns(match="distinct clusters") as caught:
+        KMeans(2).fit(np.ones((3, 1)))
+    assert caught[0].filename == __file__

@@ -131,6 +131,13 @@ def test_remote_files(suffix):
         np.testing.assert_array_equal(read(url), X)
 
 
+def test_a_question_mark_begins_a_query_only_on_the_web():
+    Path("why?.csv").write_text("a,b\n1.5,2.5\n")
+    assert read("why?.csv").tolist() == [[1.5, 2.5]]
+    fsspec.filesystem("memory").pipe("/http-logs/1/rows.csv", b"a,b\n3.5,4.5\n")
+    assert read("memory://http-logs/?/rows.csv").tolist() == [[3.5, 4.5]]
+
+
 @pytest.mark.parametrize("suffix", [name for name in WRITERS if name != "svm"])
 def test_a_truncated_file_is_named(suffix):
     WRITERS[suffix](name := f"rows.{suffix}", X)

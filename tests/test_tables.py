@@ -202,3 +202,10 @@ def test_shards_match_by_name_and_weights_count():
     Path("2.csv").write_text("w,y,x\n1,2,3\n-1,2,3\n")
     with pytest.raises(ValueError, match="2.csv, line 3, column 'w': a weight must be from 0"):
         model.fit(Dataset("*.csv", weight_column="w"))
+
+
+def test_a_repeated_name_does_not_take_that_of_another_column():
+    Path("t.csv").write_text("a,a.2,a\n1.5,2.5,3.5\n")
+    model = KMeans(1).fit("t.csv")
+    assert model.feature_names_in_.tolist() == ["a", "a.2", "a.2.2"]
+    assert model.cluster_centers_.tolist() == [[1.5, 2.5, 3.5]]

@@ -181,7 +181,7 @@ class CenterFitter(ClusterMixin, BaseEstimator):
         if result.labels is not None:
             self.labels_ = result.labels
         if message := result.unused_centers_warning():
-            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+            warnings.warn(message, ConvergenceWarning, stacklevel=4)
 
     def _set_centers(self, centers: Any, preparation: Preparation | None) -> None:
         """`centers` lie among the prepared rows, as do those that `_centers.current` gives."""

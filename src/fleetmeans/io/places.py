@@ -19,13 +19,17 @@ _HIDDEN = r"(^|[\\/])[._]"
 COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}  # the module for each suffix
 
 
+def without_query(name: str) -> str:
+    return name.partition("?")[0] if "://" in name else name
+
+
 class Place:
     """One file, which may be opened again and again. `path` is set if it can be mapped."""
 
     def __init__(self, name: str, size: int, system: Any = None, inner: str = "") -> None:
         self.name, self.size, self._system = name, size, system
         self._inner = inner or os.path.abspath(name)
-        *_, before, last = "", "", *PurePath(name.partition("?")[0].lower()).suffixes
+        *_, before, last = "", "", *PurePath(without_query(name).lower()).suffixes
         self._compression = COMPRESSIONS.get(last)
         self.suffix = before if self._compression else last
         self.path = None if system or self._compression else self._inner
@@ -152,7 +156,7 @@ def _remote(url: str, options: dict[str, Any]) -> tuple[list[Place], int | None]
     if "file" in system.protocol and getattr(system, "local_file", False):
         return _local(inner, None)
     folder = None
-    if glob.has_magic(inner.partition("?")[0] if "http" in url else inner):
+    if glob.has_magic(inner.partition("?")[0] if url.startswith("http") else inner):
         infos, folder = (
             system.glob(inner, detail=True),
             _fixed_length(system.unstrip_protocol(inner)),

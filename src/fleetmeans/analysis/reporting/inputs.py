@@ -19,6 +19,7 @@ from ...data.queries import Answer, Query
 from ...data.reading.dataset import Dataset, as_dataset, documents, is_dask
 from ...data.reading.reader import Reader
 from ...io.atomic import Writer, check_outputs, write_files
+from ...io.places import without_query
 from ..columns import runs_of
 from .clusters import Clusters
 from .findings import Findings
@@ -109,7 +110,7 @@ def _report(
         clusters.documents = _documents_at(reader, clusters.shown_rows())
     name = reader.name if reader.files else f"{findings.n_rows:,} rows"
     # A folder, or a URL's query, is not the business of whoever is sent the page.
-    name = name.partition("?")[0].rstrip("/").rpartition("/")[2] or name
+    name = without_query(name).rstrip("/").rpartition("/")[2] or name
     return page_of(findings, clusters, attributes, name)
 
 

@@ -216,10 +216,12 @@ def _has_blank_row(table: pa.Table) -> bool:
 
 
 def _names(cells: list[str], are_names: bool) -> list[str]:
-    """Distinct names, as pandas would make them."""
+    """Distinct names. One that is missing is made up as pandas would."""
     names: dict[str, None] = {}
     for place, cell in enumerate(cells):
         name = cell.strip().removeprefix("# ") if are_names else str(place)
         name = name or f"Unnamed: {place}"
-        names[name if name not in names else f"{name}.{place}"] = None
+        while name in names:
+            name = f"{name}.{place}"
+        names[name] = None
     return list(names)
