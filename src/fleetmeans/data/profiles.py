@@ -14,7 +14,8 @@ from .parts.parts import Parts
 from .preparing.fitted import Fitted
 from .queries import Query
 
-_MOST_SPARSE_COLUMNS, _N_TOP = 1000, 10
+# Wider sparse rows are described as documents are: by their top columns, and not by their means.
+WIDEST_TABLE, _N_TOP = 1000, 10
 _VALUES_AT_ONCE = 1 << 20
 
 
@@ -64,7 +65,7 @@ class Profile(NamedTuple):
             "mean_distance": from_numpy(self.distances / weights, is_empty),
         }
         names, is_text = fitted.names, fitted.columns.coded.is_text
-        if is_text or (is_sparse(self.sums) and self.sums.shape[1] > _MOST_SPARSE_COLUMNS):
+        if is_text or (is_sparse(self.sums) and self.sums.shape[1] > WIDEST_TABLE):
             tops = self.top_columns()
             shown = [" ".join(names[at] if names else str(at) for at in top) for top in tops]
             return table_of(

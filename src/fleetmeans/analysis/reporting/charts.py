@@ -8,12 +8,12 @@ import numpy as np
 
 from .markup import Markup, counted, joined, number, tag
 
-_N_COLOURS, _MOST_NUMBERED, _MOST_POINTS = 12, 30, 300
+N_COLOURS, _MOST_NUMBERED, _MOST_POINTS = 12, 30, 300
 
 
 def colour(cluster: int) -> str:
     """A class of the style sheet."""
-    return f"c{cluster % _N_COLOURS}"
+    return f"c{cluster % N_COLOURS}"
 
 
 class _Axis(NamedTuple):

@@ -8,7 +8,7 @@ import numpy as np
 from .charts import colour
 from .examples import Examples
 from .findings import Findings
-from .markup import Markup, counted, joined, number, percent, tag, users
+from .markup import Markup, counted, joined, number, percent, tag, user_text
 from .traits import Trait, Traits
 
 # These keep the page under a megabyte, however many clusters there are.
@@ -71,7 +71,7 @@ class Clusters:
     def _in_brief(self, traits: list[Trait]) -> Iterator[Any]:
         for place, trait in enumerate(traits[: 6 if self._traits.are_terms else 3]):
             yield ", " if place else ""
-            yield users(trait.name, 32)
+            yield user_text(trait.name, 32)
             yield "" if self._traits.are_terms else "\u00a0↑" if trait.gap > 0 else "\u00a0↓"
 
     def cards(self) -> Markup:
@@ -115,13 +115,13 @@ class Clusters:
         rows = examples.rows
         assert rows is not None
         if (text := self.documents.get(int(rows.numbers[at]))) is not None:
-            return users(text, 200)
+            return user_text(text, 200)
         is_outlying = examples is not self._findings.typical
         traits = self._traits.of_row(rows.values[at : at + 1], rows.labels[at], is_outlying)
         return joined(
             (
                 ", " if place else "",
-                users(trait.name, 32),
+                user_text(trait.name, 32),
                 "" if self._traits.are_terms or trait.is_share else f" {number(trait.value)}",
             )
             for place, trait in enumerate(traits)
@@ -162,14 +162,14 @@ def _head(first: str, *others: str) -> Markup:
 
 
 def _row_name(rows: Any, at: int) -> Any:
-    return f"row {rows.numbers[at]}" if rows.ids[at] is None else users(rows.ids[at], 40)
+    return f"row {rows.numbers[at]}" if rows.ids[at] is None else user_text(rows.ids[at], 40)
 
 
 def _terms(traits: list[Trait]) -> Markup:
     return tag(
         "div",
         (
-            tag("span.term", users(each.name), style=f"--weight:{0.1 + 0.3 * each.gap:.0%}")
+            tag("span.term", user_text(each.name), style=f"--weight:{0.1 + 0.3 * each.gap:.0%}")
             for each in traits
         ),
     )
@@ -181,7 +181,7 @@ def _columns(traits: list[Trait]) -> Markup:
         bar = tag("i.below" if trait.gap < 0 else "i", style=width)
         here, usual = map(percent, trait[1:3]) if trait.is_share else _told_apart(trait)
         gap = tag("span.gap", bar, title=f"{trait.gap:+.2f} standard deviations")
-        cells = tag("td", users(trait.name)), tag("td.n", here), tag("td.n.soft", usual)
+        cells = tag("td", user_text(trait.name)), tag("td.n", here), tag("td.n.soft", usual)
         return tag("tr", cells, tag("td", gap))
 
     return tag("table", _head("Mean", "Here", "All rows", ""), tag("tbody", map(line, traits)))

@@ -8,14 +8,12 @@ from ...data.checks import as_csr, as_dense, is_sparse
 from ...data.parts.blocks import Batch, widened
 from ...data.preparing.fitted import Fitted
 from ...data.preparing.moments import Moments, dense_moments
-from ...data.profiles import Profile
+from ...data.profiles import WIDEST_TABLE, Profile
 from ...data.weights import total_inertia, zero_rows_of
 from .examples import Examples
 
 _N_TYPICAL, _N_OUTLYING, _N_FARTHEST = 3, 2, 10
 _MOST_MAPPED, _LEAST_MAPPED, _MOST_MAPPED_VALUES = 3000, 200, 1 << 22
-# Wider sparse rows are described as documents are. Of wider dense ones, no values are quoted.
-_WIDEST_TABLE = 1000
 _ROWS_AT_ONCE, _VALUES_AT_ONCE = 1 << 14, 1 << 22
 
 
@@ -66,7 +64,7 @@ class Findings:
         self.n_rows += len(labels)
 
     def _begin(self, values: Any) -> None:
-        sparse, is_narrow = is_sparse(values), self.width <= _WIDEST_TABLE
+        sparse, is_narrow = is_sparse(values), self.width <= WIDEST_TABLE
         self._is_table = not self.fitted.columns.coded.is_text and (is_narrow or not sparse)
         self.moments = None
         shows_values = sparse or (is_narrow and self.n_clusters * self.width <= _VALUES_AT_ONCE)

@@ -36,7 +36,7 @@ def tag(name: str, *children: Any, **attributes: Any) -> Markup:
     return Markup(f"<{name}{written}>{joined(*children)}</{name}>")
 
 
-def users(text: Any, most: int = 60) -> Markup:
+def user_text(text: Any, most: int = 60) -> Markup:
     """The user's text, cut short, and kept from changing the direction of what is around it."""
     text = str(text)
     return tag("bdi", text if len(text) <= most else text[: most - 1] + "…")

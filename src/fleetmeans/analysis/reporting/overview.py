@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ...data.checks import as_dense
-from .charts import convergence_chart, map_chart, restarts_chart, sizes_chart
+from .charts import N_COLOURS, convergence_chart, map_chart, restarts_chart, sizes_chart
 from .findings import Findings
 from .markup import Markup, counted, joined, number, percent, tag
 from .projection import plane_of
@@ -96,7 +96,7 @@ def _restarts(attributes: dict[str, Any]) -> tuple[Markup | None, str]:
     return restarts_chart(inertias), caption + "."
 
 
-def the_map(findings: Findings, describe: Callable[[int], str], linked: Sequence[int]) -> Markup:
+def map_figure(findings: Findings, describe: Callable[[int], str], linked: Sequence[int]) -> Markup:
     sample, fitted = findings.sample.rows, findings.fitted
     if sample is None:
         return _figure("map", "Map", None, "No row has a direction.")
@@ -115,5 +115,5 @@ def the_map(findings: Findings, describe: Callable[[int], str], linked: Sequence
             f"{percent(share)} of their variance, so clusters that overlap here may still be apart."
         )
     chart = map_chart(points, sample.labels, describe, linked, names)
-    repeats = " Colours repeat." if findings.n_clusters > 12 else ""
+    repeats = " Colours repeat." if findings.n_clusters > N_COLOURS else ""
     return _figure("map", "Map", chart, f"{caption} Point at a cluster to pick it out.{repeats}")

@@ -7,7 +7,7 @@ from ... import __version__
 from . import overview
 from .clusters import Clusters
 from .findings import Findings
-from .markup import Markup, counted, tag, users
+from .markup import Markup, counted, tag, user_text
 
 _HEAD = Markup(
     '<meta charset="utf-8"><meta name="viewport" content="width=device-width,initial-scale=1">'
@@ -22,10 +22,10 @@ def page_of(findings: Findings, clusters: Clusters, attributes: dict[str, Any], 
     style = resources.files(__package__).joinpath("page.css").read_text("utf-8")
     title = f"{counted(findings.n_clusters, 'cluster')} of "
     body = (
-        tag("header", tag("h1", title, users(name, 80)), tag("p.soft", _measure(findings))),
+        tag("header", tag("h1", title, user_text(name, 80)), tag("p.soft", _measure(findings))),
         overview.facts(findings),
         overview.charts(findings, clusters.by_size, attributes),
-        overview.the_map(findings, clusters.describe, clusters.with_cards),
+        overview.map_figure(findings, clusters.describe, clusters.with_cards),
         clusters.table(),
         clusters.cards(),
         clusters.farthest(),
