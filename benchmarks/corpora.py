@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from .case import Unavailable
-from .datasets import CACHE, installed
+from .datasets import cached, installed
 
 RCV1_ROWS, RCV1_WIDTH, RCV1_TEST_ROWS = 804_414, 47_236, 23_149
 _DIGITS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
@@ -75,33 +75,26 @@ BUILDERS = {"rcv1": _rcv1, "gcide": _gcide, "rcv1_shaped": _rcv1_shaped}
 
 
 def load(name):
-    path = CACHE / f"{name}.npz"
-    if not path.exists():
+    def write(file):
         rows = sparse.csr_array(BUILDERS[name](), dtype=np.float32)
         if name != "rcv1":  # Its own first rows are the paper's test set.
             rows = rows[np.random.default_rng(0).permutation(rows.shape[0])]
         rows.sort_indices()
         rows.indices, rows.indptr = rows.indices.astype(np.int32), rows.indptr.astype(np.int32)
-        CACHE.mkdir(parents=True, exist_ok=True)
-        sparse.save_npz(path.with_suffix(".partial.npz"), rows, compressed=False)
-        path.with_suffix(".partial.npz").replace(path)
-    rows = sparse.load_npz(path)
+        sparse.save_npz(file, rows, compressed=False)
+
+    rows = sparse.load_npz(cached(f"{name}.npz", write))
     n_test = min(RCV1_TEST_ROWS, rows.shape[0] // 10)
     return Corpus(name, rows[n_test:], rows[:n_test])
 
 
 def svmlight_path(name):
     """The training rows as text. Ids begin at 1, and lines end in the space that sofia needs."""
-    path = CACHE / f"{name}.svm"
-    if not path.exists():
+
+    def write(file):
         rows = load(name).train
-        with path.with_suffix(".partial").open("w") as file:
-            for start, stop in zip(rows.indptr[:-1], rows.indptr[1:], strict=True):
-                pairs = zip(
-                    (rows.indices[start:stop] + 1).tolist(),
-                    rows.data[start:stop].tolist(),
-                    strict=True,
-                )
-                file.write("1 " + "".join([f"{term}:{value:.6g} " for term, value in pairs]) + "\n")
-        path.with_suffix(".partial").replace(path)
-    return path
+        for run in map(slice, rows.indptr[:-1], rows.indptr[1:]):
+            pairs = zip((rows.indices[run] + 1).tolist(), rows.data[run].tolist(), strict=True)
+            file.write(b"1 %b\n" % b"".join([b"%d:%.6g " % pair for pair in pairs]))
+
+    return cached(f"{name}.svm", write)

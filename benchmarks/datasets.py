@@ -7,6 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
+from fleetmeans.io.atomic import Writer, write_files
+
 CACHE = Path(os.environ.get("FLEETMEANS_DATA", Path.home() / ".cache" / "fleetmeans-data"))
 FASHION = Path("/usr/share/datasets/fashion-mnist/train-images-idx3-ubyte.gz")
 BACKGROUNDS = Path("/usr/share/backgrounds/mate")
@@ -87,19 +89,26 @@ BUILDERS: dict[str, Callable[[], np.ndarray]] = {
 }
 
 
+def cached(name: str, write: Writer) -> Path:
+    """A file of the cache, which is written if it is not there yet."""
+    path = CACHE / name
+    if not path.exists():
+        CACHE.mkdir(parents=True, exist_ok=True)
+        write_files({path: write})
+    return path
+
+
 def path_of(name: str) -> Path:
     """The set's `.npy` file: float32, with its rows shuffled by a fixed seed."""
-    path = CACHE / f"{name}.npy"
-    if not path.exists():
+
+    def write(file):
         try:
             rows = BUILDERS[name]().astype(np.float32)
         except ModuleNotFoundError as error:
             raise SystemExit(f"{name} needs {error.name}: pip install '.[benchmark]'") from error
-        CACHE.mkdir(parents=True, exist_ok=True)
-        partial = path.with_suffix(".partial.npy")
-        np.save(partial, rows[np.random.default_rng(0).permutation(len(rows))])
-        partial.replace(path)
-    return path
+        np.save(file, rows[np.random.default_rng(0).permutation(len(rows))])
+
+    return cached(f"{name}.npy", write)
 
 
 def load(name: str) -> np.ndarray:

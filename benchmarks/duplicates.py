@@ -28,10 +28,10 @@ def with_copies(name, threshold):
 
 
 def true_pairs(name, threshold, X):
-    """Some rows, and every pair of one with an earlier row that matches, by brute force."""
+    """For some of the rows, every pair of one with an earlier row that matches, by brute force."""
     rows = np.linspace(0, len(X) - 1, _N_AUDITED).astype(np.int64)
-    path = datasets.CACHE / f"{name}-pairs-{threshold}.npy"
-    if not path.exists():
+
+    def write(file):
         points, pairs = unit(X), []
         for some in np.array_split(rows, _N_AUDITED // 200):
             for first in range(0, some[-1], 4096):
@@ -41,13 +41,14 @@ def true_pairs(name, threshold, X):
                 )
                 pairs.append(np.stack([some[places], first + earlier]))
         later, earlier = np.concatenate(pairs, axis=1)
-        np.save(path, np.stack([later, earlier])[:, earlier < later])
-    return rows, np.load(path)
+        np.save(file, np.stack([later, earlier])[:, earlier < later])
+
+    return np.load(datasets.cached(f"{name}-pairs-{threshold}.npy", write))
 
 
 def recall(name, threshold, X, keep):
     """Of the rows that match an earlier kept row, planted or not, the share that were dropped."""
-    _, (later, earlier) = true_pairs(name, threshold, X)
+    later, earlier = true_pairs(name, threshold, X)
     return 1 - keep[np.unique(later[keep[earlier]])].mean()
 
 

@@ -43,9 +43,9 @@ def _inertias(X, centers):
 
 def _audit_inertias(X, centers):
     """Compare each k with scikit-learn's fit, which is made once and cached."""
-    path = datasets.path_of("fashion").with_name("fashion-sweep-inertias.npy")
-    if not path.exists():
-        np.save(path, _inertias(X, _loop(X)(0)))
+    path = datasets.cached(
+        "fashion-sweep-inertias.npy", lambda file: np.save(file, _inertias(X, _loop(X)(0)))
+    )
     excess = _inertias(X, centers) / np.load(path) - 1
     return f"each inertia is {excess.min():+.2%} to {excess.max():+.2%} of the loop's"
 

@@ -42,23 +42,16 @@ def _noisy_sift(n_rows):
         yield rows + 8 * random.standard_normal(rows.shape, np.float32)
 
 
-def _built(name, write):
-    path = datasets.CACHE / name
-    if not path.exists():
-        with path.with_suffix(".partial").open("wb") as file:
-            write(file)
-        path.with_suffix(".partial").replace(path)
-    return path
-
-
 def tiled(n_rows):
     from fleetmeans.io.npy import write_in_pieces
 
-    return _built(f"tiled-{n_rows}.npy", lambda file: write_in_pieces(file, _noisy_sift(n_rows)))
+    return datasets.cached(
+        f"tiled-{n_rows}.npy", lambda file: write_in_pieces(file, _noisy_sift(n_rows))
+    )
 
 
 def _start():
-    return _built("tiled-start.npy", lambda file: np.save(file, next(_noisy_sift(_K))))
+    return datasets.cached("tiled-start.npy", lambda file: np.save(file, next(_noisy_sift(_K))))
 
 
 def _command(path, limit, *flags):
@@ -152,7 +145,7 @@ def _parquet():
 
     model = datasets.CACHE / "tiled-model.npz"
     library(US).KMeans(_K, max_iter=5, random_state=0).fit(next(_noisy_sift(100_000))).save(model)
-    return model, _built("tiled.parquet", write_rows)
+    return model, datasets.cached("tiled.parquet", write_rows)
 
 
 SUITES = {

@@ -15,10 +15,10 @@ from scipy import sparse
 from scipy.cluster import hierarchy
 from sklearn import metrics
 from sklearn.datasets import make_blobs
-from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.preprocessing import normalize
 
 import fleetmeans
+from benchmarks.planted import blobs, topics
 from fleetmeans import KMeans, KMedians, KMedoids, choose_k
 from fleetmeans.analysis.sweep.ward import groups_after, products_of, ward_merges
 
@@ -26,26 +26,11 @@ X = make_blobs(600, 6, centers=4, random_state=0)[0]
 UNCLEAR = "shows no clear k"
 
 
-def planted(seed, k, width, gap, n_rows, unequal=False):
-    """Gaussian blobs whose centres are at least `gap` standard deviations apart."""
-    random, middles = np.random.default_rng(seed), np.zeros((1, width))
-    scale = 0.35 * gap * k ** (1 / width) / np.sqrt(width)
-    while len(middles) < k:
-        middle, scale = random.normal(0, scale, width), scale * 1.003
-        if np.linalg.norm(middles - middle, axis=1).min() >= gap:
-            middles = np.vstack([middles, middle])
-    shares, spreads = 10 ** random.random(k), random.uniform(0.6, 1.3, k)
-    if not unequal:
-        shares = spreads = np.ones(k)
-    labels = random.choice(k, n_rows, p=shares / shares.sum())
-    return middles[labels] + random.normal(size=(n_rows, width)) * spreads[labels, None]
-
-
 def test_finds_the_planted_k_from_2_to_50():
     ks, widths = np.linspace(2, 50, 20).round().astype(int), [2, 5, 20, 100] * 5
     found = [
         choose_k(
-            planted(k, k, width, 7, 40 * k),
+            blobs(k, k, width, 7, 40 * k),
             range(max(k - 6, 2), k + 6),
             sample_size=500,
             random_state=0,
@@ -58,30 +43,21 @@ def test_finds_the_planted_k_from_2_to_50():
 @pytest.mark.parametrize("width", [2, 10, 100])
 @pytest.mark.parametrize(("gap", "unequal"), [(4.5, False), (6, True)])
 def test_overlapping_and_unequal_blobs(width, gap, unequal):
-    choice = choose_k(planted(0, 6, width, gap, 1500, unequal), range(2, 11), random_state=0)
+    choice = choose_k(blobs(0, 6, width, gap, 1500, unequal), range(2, 11), random_state=0)
     assert (choice.best_k, choice.is_clear) == (6, True)
-
-
-def topics(share):
-    """TF-IDF of 7 topics with Zipf's law, each giving this share of its documents' words."""
-    random, shape = np.random.default_rng(0), (1000, 40)
-    orders = np.array([random.permutation(5000) for _ in range(7)])
-    ranks = (5000 ** random.random(shape)).astype(int) - 1
-    own = orders[random.integers(7, size=(1000, 1)), ranks]
-    words = np.where(random.random(shape) < share, own, ranks).ravel()
-    counts = sparse.csr_array((np.ones(len(words)), (np.arange(1000).repeat(40), words)))
-    return TfidfTransformer(sublinear_tf=True).fit_transform(counts)
 
 
 @pytest.mark.parametrize("metric", ["cosine", "euclidean"])
 def test_topics_of_sparse_documents(metric):
-    assert choose_k(topics(0.4), range(2, 11), metric=metric, random_state=0).best_k == 7
+    assert (
+        choose_k(topics(0, 7, 0.4, 1000), range(2, 11), metric=metric, random_state=0).best_k == 7
+    )
     with pytest.warns(match=UNCLEAR):
-        choose_k(topics(0), range(2, 11), metric=metric, random_state=0)
+        choose_k(topics(0, 7, 0, 1000), range(2, 11), metric=metric, random_state=0)
 
 
 def test_a_rare_far_cluster_is_found_among_many_rows():
-    rows = np.r_[planted(0, 3, 4, 9, 100_000), np.full((6, 4), 999.0)]
+    rows = np.r_[blobs(0, 3, 4, 9, 100_000), np.full((6, 4), 999.0)]
     choice = choose_k(rows, range(2, 7), sample_size=300, random_state=0)
     assert (choice.best_k, np.bincount(choice.model.labels_).min()) == (4, 6)
 
@@ -115,7 +91,7 @@ def test_the_ends_and_gaps_of_ks(ks):
 
 def test_says_when_k_lies_just_beyond():
     with pytest.warns(match="no clear k.*still distinct at k=6"):
-        choose_k(planted(0, 6, 50, 9, 600), range(2, 6), random_state=0)
+        choose_k(blobs(0, 6, 50, 9, 600), range(2, 6), random_state=0)
 
 
 @pytest.mark.parametrize("form", ["dense", "sparse", "cosine"])
@@ -138,7 +114,7 @@ def test_scores_are_scikit_learns(form):
 
 
 def test_the_error_covers_the_silhouette_of_all_rows():
-    rows = planted(0, 3, 4, 5, 2000)
+    rows = blobs(0, 3, 4, 5, 2000)
     choices = [choose_k(rows, [3], sample_size=200, random_state=seed) for seed in range(20)]
     truth = metrics.silhouette_score(rows, choices[0].model.labels_)
     misses = [(c.table["silhouette"][0] - truth) / c.table["silhouette_error"][0] for c in choices]
