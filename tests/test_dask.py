@@ -1,7 +1,9 @@
 """Fits on a real cluster of worker processes."""
 
 import os
+import re
 import signal
+from pathlib import Path
 
 import dask.array as da
 import dask.dataframe as dd
@@ -11,6 +13,7 @@ import pytest
 from samples import sample
 from scipy import sparse
 
+import fleetmeans
 from fleetmeans import Dataset, KMeans, MiniBatchKMeans
 from fleetmeans.algorithms import reserve
 from fleetmeans.algorithms.progress import PrintedProgress
@@ -102,6 +105,15 @@ def test_default_seeding_takes_a_few_rounds(client, monkeypatch):
     np.testing.assert_array_equal(
         model.labels_, KMeans(300, max_iter=1, random_state=0).fit_predict(rows)
     )
+
+
+def test_the_example_in_the_docs(client, command):
+    Path("shards").mkdir()
+    np.save("shards/0.npy", X)
+    page = (Path(__file__).parent.parent / "docs" / "large.md").read_text("utf-8")
+    names = {"client": client, "fm": fleetmeans, "dask_array": chunked(X)}
+    exec(re.search(r"```py\n(.*?)```", page, re.DOTALL)[1], names)
+    np.testing.assert_array_equal(names["on_workers"].labels_, names["from_files"].labels_)
 
 
 def test_a_bad_value_is_placed_among_all_rows(client):

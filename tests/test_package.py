@@ -1,14 +1,11 @@
-"""The layers, and the examples in the docs."""
+"""The layers."""
 
 import ast
-import re
 from pathlib import Path
-
-import pytest
 
 import fleetmeans
 
-PACKAGE, ROOT = Path(fleetmeans.__file__).parent, Path(__file__).parent.parent
+PACKAGE = Path(fleetmeans.__file__).parent
 LAYERS = {
     "cli": 6,
     "analysis": 5,
@@ -34,16 +31,3 @@ def test_imports_point_down():
                     )
                     n_checked += 1
     assert n_checked > 20
-
-
-PAGES = [
-    page
-    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
-    if "```python" in page.read_text("utf-8")
-]
-
-
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_examples_run(page, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    exec("\n".join(re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL)), {})

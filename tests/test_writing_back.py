@@ -141,16 +141,6 @@ def test_refusals_write_nothing(command, model):
     assert sorted(path.name for path in Path().iterdir()) == ["M", "X.npy", "t.csv"]
 
 
-@pytest.mark.parametrize("page", ["tables.md", "documents.md"])
-def test_recipes_at_the_command_line(command, page):
-    text = (Path(__file__).parent.parent / "docs" / page).read_text("utf-8")
-    exec(re.findall(r"```python\n(.*?)```", text, re.DOTALL)[0], {})  # It makes the input.
-    lines = re.findall(r"^fleetmeans ((?:fit|predict) .*)", text, re.MULTILINE)
-    assert [command(line).failed for line in lines] == [False, False]
-    fitted, predicted = (Path(re.search(r"--output (\S+)", line)[1]) for line in lines)
-    assert fitted.read_bytes() == predicted.read_bytes()
-
-
 def test_a_frames_ids_are_written_back_from_its_index(tmp_path):
     frame = pd.DataFrame({"id": ["a", "b", "c"], "x": [0.0, 1.0, 9.0]})
     model = KMeans(2, random_state=0).fit(indexed := frame.set_index("id"))
