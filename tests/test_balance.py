@@ -47,8 +47,8 @@ def test_a_cap_that_cannot_be_met_is_an_error():
 
 
 def test_balancing_that_does_not_fit_is_refused():
-    with pytest.raises(ValueError, match="Balancing .* needs about 32 MB, .* leaves 20 MB"):
-        KMeans(2, balance=1, memory_limit="60MB").fit(np.zeros((100_000, 1)))
+    with pytest.raises(ValueError, match="Balancing .* needs about 96 MB, .* leaves 20 MB"):
+        KMeans(2, balance=1, memory_limit="60MB").fit(np.zeros((300_000, 1)))
 
 
 @pytest.mark.parametrize("kind", [KMeans, MiniBatchKMeans])

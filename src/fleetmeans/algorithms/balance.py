@@ -12,6 +12,7 @@ import numpy as np
 
 from ..data.factory import learner_for, nearest_of
 from ..data.gpu.array import on_host
+from ..data.memory import ALWAYS_FREE
 from ..data.offsets import nearest_with_offsets
 from ..data.parts.parts import Parts
 from ..data.room import check_room
@@ -31,7 +32,7 @@ def check_balance(parts: Parts, settings: Settings) -> None:
     if cap or settings.balance:
         size = _BYTES_A_ROW * n_rows + (0 if parts.whole else 2 * parts.extent.nbytes)
         purpose = "Balancing holds all rows and their candidates in one process. That"
-        check_room(parts, size, purpose, "leave the sizes free")
+        check_room(parts, size, purpose, "leave the sizes free", spare=ALWAYS_FREE)
     if cap is not None and int(cap) * n_clusters < n_rows:
         raise ValueError(
             f"max_cluster_size={cap} cannot be met: {n_clusters} clusters would hold only "

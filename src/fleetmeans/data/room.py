@@ -4,10 +4,15 @@ from .memory import ALWAYS_FREE
 from .parts.parts import Parts
 
 
-def check_room(parts: Parts, size: float, purpose: str, remedy: str) -> None:
-    """Raise unless `size` more bytes fit beside the rows that have been read."""
+def check_room(
+    parts: Parts, size: float, purpose: str, remedy: str, spare: float = ALWAYS_FREE / 64
+) -> None:
+    """Raise unless `size` more bytes fit beside the rows that have been read.
+
+    Up to `spare` bytes pass under any limit.
+    """
     budget = parts.budget
-    if size <= ALWAYS_FREE / 64 or budget.allows(size + parts.held_bytes):
+    if size <= spare or budget.allows(size + parts.held_bytes):
         return
     left = max(budget.working - parts.held_bytes, 0)
     limit = "the default memory limit" if budget.limit is None else "the memory limit"
