@@ -9,7 +9,9 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 import pytest
+from pyarrow import feather
 from samples import sample
 from scipy import sparse
 
@@ -256,6 +258,7 @@ def test_a_terminal_gets_a_bar_and_ctrl_c_stops_the_fit():
                 "sofia --training_file X.svm --k 2 --iterations 1",
                 "fit t.csv -k 2 --fill mean --model M --output o.parquet --profile P.csv",
                 "predict M t.jsonl --labels L.parquet --farthest 2",
+                "predict M t.arrow",
                 "dedup t.csv --text-column id --keep-by id --threshold 0.9 --output G.csv",
                 "choose-k X.npy --ks 2 --table S.csv",
             ],
@@ -267,6 +270,7 @@ def test_a_terminal_gets_a_bar_and_ctrl_c_stops_the_fit():
 def test_slow_imports_are_avoided(lines, unwanted):
     Path("t.csv").write_text("id,x,y\nab,1,2\ncd,,3\nef,9,7\n")
     Path("t.jsonl").write_text('{"id": "ab", "x": 1.5, "y": 2, "v": [1], "b": true}\n')
+    feather.write_feather(pa.table({"x": [1, None], "y": [2.0, 3.0]}), "t.arrow")
     script = (
         "import sys; from fleetmeans.cli.app import app\n"
         "for line in sys.argv[1:]: app(line.split(), standalone_mode=False)\n"

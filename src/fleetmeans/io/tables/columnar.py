@@ -26,11 +26,16 @@ def _opened(place: Place, kind: str, first: int | None = None) -> Iterator[Any]:
         raise FileError(f"{place.name} is not a readable {kind} file{where}: {error}") from error
 
 
+def _as_table(data: Any) -> Any:
+    """`pa.table` would import pandas."""
+    return pa.Table.from_batches([data]) if isinstance(data, pa.RecordBatch) else data
+
+
 def _cut(
     name: str, batches: Iterable[Any], names: list[str], size: int, first: int = 0
 ) -> Iterator[Callable[[], Chunk]]:
     for batch in batches:
-        table = pa.table(batch.select(names))
+        table = _as_table(batch.select(names))
         step = size * table.num_rows // max(table.nbytes, 1) + 1
         for start in range(0, table.num_rows, step):
             yield partial(Chunk, table.slice(start, step), by_row(name, first + start))
@@ -43,7 +48,7 @@ def _head(batches: Iterable[Any], schema: pa.Schema) -> pa.Table:
         taken.append(batch.slice(0, SAMPLE_ROWS - n_rows))
         if (n_rows := n_rows + len(taken[-1])) == SAMPLE_ROWS:
             break
-    return pa.Table.from_batches(taken) if taken else schema.empty_table()
+    return pa.Table.from_batches(taken, None if taken else schema)
 
 
 class ParquetTable(TableFile):
@@ -124,7 +129,7 @@ class ArrowData(TableFile):
 
     def __init__(self, data: Any, name: str = "X", first: int = 0) -> None:
         self.name, self._first = name, first
-        self._data = pa.table(data) if isinstance(data, pa.RecordBatch) else data
+        self._data = _as_table(data)
         is_held = isinstance(self._data, pa.Table)
         self.sample = self._data.slice(0, SAMPLE_ROWS) if is_held else data.head(SAMPLE_ROWS)
 
