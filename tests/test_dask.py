@@ -1,17 +1,19 @@
 """Fits on a real cluster of worker processes."""
 
 import os
+import re
 import signal
+from pathlib import Path
 
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
-from distributed import Client, LocalCluster
 from samples import sample
 from scipy import sparse
 
+import fleetmeans
 from fleetmeans import Dataset, KMeans, MiniBatchKMeans
 from fleetmeans.algorithms import reserve
 from fleetmeans.algorithms.progress import PrintedProgress
@@ -20,13 +22,6 @@ from fleetmeans.data.parts import cluster
 X = sample("blobs", 6000, 20) + sample("noise", 6000, 20, 1)
 SPARSE = sparse.csr_matrix(X * (X > 2))
 CHUNKS = (1000, 0, 2000, 500, 2500)
-
-
-@pytest.fixture(scope="module")
-def client():
-    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": "127.0.0.1:0"}
-    with LocalCluster(host="127.0.0.1", **options) as workers, Client(workers) as client:
-        yield client
 
 
 def chunked(rows):
@@ -110,6 +105,15 @@ def test_default_seeding_takes_a_few_rounds(client, monkeypatch):
     np.testing.assert_array_equal(
         model.labels_, KMeans(300, max_iter=1, random_state=0).fit_predict(rows)
     )
+
+
+def test_the_example_in_the_docs(client, command):
+    Path("shards").mkdir()
+    np.save("shards/0.npy", X)
+    page = (Path(__file__).parent.parent / "docs" / "large.md").read_text("utf-8")
+    names = {"client": client, "fm": fleetmeans, "dask_array": chunked(X)}
+    exec(re.search(r"```py\n(.*?)```", page, re.DOTALL)[1], names)
+    np.testing.assert_array_equal(names["on_workers"].labels_, names["from_files"].labels_)
 
 
 def test_a_bad_value_is_placed_among_all_rows(client):

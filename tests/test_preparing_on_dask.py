@@ -1,11 +1,12 @@
 """Scaling, categories and text on a real cluster."""
 
+from pathlib import Path
+
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
-from distributed import Client, LocalCluster
 from samples import sample
 
 from fleetmeans import Dataset, KMeans
@@ -16,13 +17,6 @@ FRAME = pd.DataFrame(X, columns=list("abc")).assign(
     kind=np.array(["p", "q", "r"])[np.arange(3000) // 1000],
     text=[f"topic{row % 3} word{row % 3}x{row % 7} other{row % 11}" for row in range(3000)],
 )
-
-
-@pytest.fixture(scope="module")
-def client():
-    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": "127.0.0.1:0"}
-    with LocalCluster(host="127.0.0.1", **options) as workers, Client(workers) as client:
-        yield client
 
 
 @pytest.mark.parametrize("scale", ["standard", "robust"])
@@ -55,3 +49,12 @@ def test_tables(client, tmp_path, source, reading, fitting):
     np.testing.assert_allclose(model.inertia_, local.inertia_, 1e-6)
     np.testing.assert_array_equal(np.asarray(model.labels_), local.labels_)
     np.testing.assert_array_equal(np.asarray(model.predict(rows)), local.labels_)
+
+
+def test_workers_report_odd_rows(client, command):
+    Path("a.csv").write_text("x,kind\n1,p\n,\n9,q\n")
+    Path("b.csv").write_text("x,kind\n,\n,\n2,r\n")
+    assert not command("fit a.csv -k 2 --one-hot kind --model M").failed
+    warnings = command(f"predict M a.csv b.csv --scheduler {client.scheduler.address}").err
+    assert "3 rows have only separators" in warnings and "first is in a.csv, line 3" in warnings
+    assert "1 row has a category that the fit did not see" in warnings

@@ -19,26 +19,20 @@ from ..data.parts.parts import Parts
 from ..data.parts.spool import Spool, parts_of_array
 from ..data.preparing.learning import AS_THEY_ARE, Recipe, prepared, prepared_array
 from ..data.preparing.preparation import Preparation
-from ..data.reading.reader import Reader, Tell
+from ..data.reading.reader import Reader
 from ..data.weights import as_weights, check_some_weight
 from ..data.workers import Workers
-from ..io.errors import naming_file
+from ..io.errors import Tell, naming_file
 from .balance import balanced, check_balance
 from .checkpoint import NO_CHECKPOINT, Checkpoint, FileCheckpoint
 from .draws import total_weight, weighted_sample
+from .limits import bytes_in
 from .lloyd import cluster
 from .minibatch import cluster_in_batches
 from .progress import SILENT, Progress
 from .result import Clustering
 from .robust.settings import RobustSettings
-from .settings import (
-    ExactSettings,
-    MiniBatchSettings,
-    Settings,
-    bytes_in,
-    check_enough_rows,
-    generator_for,
-)
+from .settings import ExactSettings, MiniBatchSettings, Settings, check_enough_rows, generator_for
 
 
 def budget_for(settings: Settings) -> Budget:

@@ -8,14 +8,15 @@ from typing import Annotated, Any
 
 import typer
 
-from ..algorithms.settings import METRICS, ExactSettings
+from ..algorithms.limits import METRICS
+from ..algorithms.settings import ExactSettings
 from ..analysis.sweep.request import SAMPLE_SIZE, checked_request
 from ..io.atomic import Writer, check_outputs, write_files
-from ..io.labels import is_table, table_writer
+from ..io.tables.writing import is_table, table_writer
 from .bar import progress_bar
-from .common import Json, given, naming_flags, report, warn
+from .common import Json, Quiet, Seed, given, naming_flags, print_summary, warn
 from .counting import Ks, parsed_ks
-from .inputs import Input, Machine, files_of
+from .inputs import Input, Machine
 from .training import Fill, Scale, parsed_fill
 
 
@@ -29,9 +30,9 @@ def choose_k(
     metric: Annotated[str, typer.Option(help=", ".join(METRICS))] = "euclidean",
     scale: Scale = None,
     fill: Fill = None,
-    seed: Annotated[int | None, typer.Option(help="Makes the result repeatable.")] = None,
+    seed: Seed = None,
     machine: Machine,
-    quiet: Annotated[bool, typer.Option("--quiet", "-q", help="Show no progress bar.")] = False,
+    quiet: Quiet = False,
     as_json: Json = False,
 ) -> None:
     """Score each number of clusters and recommend one. `fit -k auto` also saves its model."""
@@ -55,15 +56,14 @@ def choose_k(
     from ..analysis.sweep.run import sweep
     from ..data.preparing.learning import prepared
     from ..data.reading.reader import Reader
-    from ..io.errors import naming_file
 
     reader = Reader(dataset, budget_for(settings), machine.n_threads, warn)
-    check_outputs(given(table, plot), files_of(reader))
+    check_outputs(given(table, plot), reader.paths)
     with (
         machine.cluster() as scheduler,
         progress_bar(quiet) as progress,
         prepared(reader, recipe_of(settings), None, scheduler) as (parts, preparation),
-        naming_file(reader.name),
+        reader.naming_files(),
     ):
         choice = sweep(parts, among_prepared(settings, preparation), listed, sample_size, progress)
     write_files(_writers(choice, table, plot))
@@ -74,7 +74,7 @@ def choose_k(
         for name, column in choice.table.items()
     }
     summary |= {"seconds": time.perf_counter() - began, "table": table, "plot": plot}
-    report(summary, str(choice), as_json)
+    print_summary(summary, str(choice), as_json)
 
 
 def _check_formats(table: Path | None, plot: Path | None) -> None:
@@ -94,9 +94,9 @@ def _writers(choice: Any, table: Path | None, plot: Path | None) -> dict[Path, W
 
     writers = {}
     if table:
-        import pyarrow as pa
+        from ..io.tables.converting import table_of
 
-        writers[table] = table_writer(table, [pa.table(choice.table)], warn)
+        writers[table] = table_writer(table, [table_of(choice.table)], warn)
     if plot:
         writers[plot] = plot_writer(plot, figure_of(choice))
     return writers

@@ -8,9 +8,9 @@ import typer
 
 from ..analysis.duplicates.options import PROBES, Options
 from ..io.atomic import check_outputs, write_files
-from ..io.labels import is_table, table_writer
-from .common import Json, given, naming_flags, report, warn
-from .inputs import Input, Machine, files_of
+from ..io.tables.writing import is_table, table_writer
+from .common import Json, given, naming_flags, print_summary, warn
+from .inputs import Input, Machine
 
 
 def dedup(
@@ -52,7 +52,7 @@ def dedup(
     from ..analysis.duplicates.inputs import dedup_reader, reader_for
 
     reader = reader_for(dataset, options, machine.budget(), machine.n_threads, warn)
-    check_outputs(given(output), files_of(reader))
+    check_outputs(given(output), reader.paths)
     found = dedup_reader(reader, options)
     if output:
         write_files({output: table_writer(output, found.tables(), warn)})
@@ -79,4 +79,4 @@ def dedup(
         )
     if not output:
         sentence += "\nNothing was saved: add --output to keep the result."
-    report(summary, sentence, as_json)
+    print_summary(summary, sentence, as_json)

@@ -7,7 +7,7 @@ from typing import Annotated, Any, NamedTuple
 
 import typer
 
-from ..algorithms.settings import bytes_in, check_parameters
+from ..algorithms.limits import bytes_in, check_parameters
 from ..data.reading.dataset import FORMATS, Dataset
 from .common import Threads, naming_flags
 from .groups import Group
@@ -83,7 +83,7 @@ class Resources(NamedTuple):
         if self.workers is None:
             yield self.scheduler
             return
-        from ..data.reading.distributed import local_cluster
+        from ..data.reading.clients import local_cluster
 
         with local_cluster(self.workers, self.n_threads) as client:
             yield client
@@ -120,7 +120,3 @@ def _resources(
 
 Input = Annotated[Dataset, Group(_dataset)]
 Machine = Annotated[Resources, Group(_resources)]
-
-
-def files_of(reader: Any) -> list[Path]:
-    return [Path(place.name) for place in reader.files]

@@ -7,16 +7,9 @@ from typing import Annotated, Any, NamedTuple
 
 import typer
 
-from ..algorithms.settings import (
-    ALGORITHMS,
-    METRICS,
-    SCALES,
-    SCHEDULES,
-    SEEDINGS,
-    ExactSettings,
-    MiniBatchSettings,
-)
-from .common import flag_for, naming_flags
+from ..algorithms.limits import ALGORITHMS, METRICS, SCALES, SCHEDULES, SEEDINGS
+from ..algorithms.settings import ExactSettings, MiniBatchSettings
+from .common import Seed, flag_for, naming_flags
 from .groups import Group
 from .inputs import Resources
 from .methods import MaxOutliers, Method, SampleSize, robust_settings
@@ -81,7 +74,7 @@ class Choices(NamedTuple):
 
 
 def _choices(
-    seed: Annotated[int | None, typer.Option(help="Makes the result repeatable.")] = None,
+    seed: Seed = None,
     init: Annotated[
         str | None, _setting("init", f"{', '.join(SEEDINGS)}, or a file of centres.")
     ] = None,

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...data.reading.dataset import Dataset
-from ...data.reading.reader import Reader, Tell
+from ...data.reading.reader import Reader
 from ...data.reading.shard import Columns, Shard
 from ...io.errors import FileError
 from ..columns import runs_of
@@ -73,15 +73,15 @@ class KeyedReader(Reader):
                 except pa.ArrowException as error:
                     raise FileError(f"{file.name}, column {name!r}: {error}.") from error
             elif pa.types.is_string(run.type):
-                run = compute.if_else(compute.binary_length(run).cast(pa.bool_()), run, None)
+                is_filled = compute.binary_length(run).cast(pa.bool_())
+                run = compute.if_else(is_filled, run, pa.nulls(len(run), run.type))
             self._runs.append(pa.table([run], ["key"]))
 
     def _leave_out(self, file: Any, name: str) -> None:
         from ...data.reading.choice import choose_fields
 
         notes: list[str] = []
-        tell: Tell = notes.append
-        usual = choose_fields(file, self.dataset, Columns(), False, tell)
+        usual = choose_fields(file, self.dataset, Columns(), False, notes.append)
         if usual.is_automatic and name in usual.chosen:
             others = [each for each in usual.chosen if each != name]
             if not others and not usual.coded.names:

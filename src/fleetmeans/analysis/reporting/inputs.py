@@ -14,12 +14,12 @@ from ...data.checks import as_matrix, check_present
 from ...data.parts.blocks import Batch
 from ...data.parts.part import Needs, Part
 from ...data.parts.parts import Parts
-from ...data.preparing.storing import Fitted
+from ...data.preparing.fitted import Fitted
 from ...data.queries import Answer, Query
 from ...data.reading.dataset import Dataset, as_dataset, documents, is_dask
 from ...data.reading.reader import Reader
 from ...io.atomic import Writer, check_outputs, write_files
-from ...io.errors import naming_file
+from ...io.places import without_query
 from ..columns import runs_of
 from .clusters import Clusters
 from .findings import Findings
@@ -40,7 +40,7 @@ def report(model: Any, X: Any, path: str | os.PathLike[str] | None = None) -> st
     path : path, default=None
         Where to write the page, which is also returned.
     """
-    from ...data.reading.distributed import computed
+    from ...data.reading.chunks import computed
     from ...estimators import load
 
     outputs = [] if path is None else [Path(path)]
@@ -62,7 +62,7 @@ def report(model: Any, X: Any, path: str | os.PathLike[str] | None = None) -> st
     if is_dask(dataset.source):
         dataset = dataclasses.replace(dataset, source=partial(computed, dataset.source))
     query, reader = model._streamed(dataset, "nearest", wants_ids=True)
-    check_outputs(outputs, [Path(place.name) for place in reader.files])
+    check_outputs(outputs, reader.paths)
     page = report_of_reader(model._fitted(), vars(model), query, reader)
     write_files({output: page_writer(page) for output in outputs})
     return page
@@ -81,7 +81,7 @@ def page_writer(page: str) -> Writer:
 def report_of_reader(
     fitted: Fitted, attributes: dict[str, Any], query: Query, reader: Reader
 ) -> str:
-    with naming_file(reader.name if reader.files else None):
+    with reader.naming_files():
         return _report(fitted, attributes, query.of_reader(reader), reader)
 
 
@@ -110,7 +110,7 @@ def _report(
         clusters.documents = _documents_at(reader, clusters.shown_rows())
     name = reader.name if reader.files else f"{findings.n_rows:,} rows"
     # A folder, or a URL's query, is not the business of whoever is sent the page.
-    name = name.partition("?")[0].rstrip("/").rpartition("/")[2] or name
+    name = without_query(name).rstrip("/").rpartition("/")[2] or name
     return page_of(findings, clusters, attributes, name)
 
 

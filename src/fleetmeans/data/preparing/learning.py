@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
-from ...io.errors import naming_file
+from ...io.errors import Tell
 from ..checks import check_present, naming_rows
 from ..memory import Budget
 from ..parts.blocks import Batch
@@ -15,11 +15,11 @@ from ..parts.part import Needs, Part
 from ..parts.parts import Parts
 from ..parts.spool import Spool
 from ..reading.loading import check_one_weighting, loaded
-from ..reading.reader import Reader, Tell
+from ..reading.reader import Reader
 from ..reading.shard import Columns
 from ..reading.steps import Step
 from ..workers import Workers, in_order
-from .advice import dominant_column_advice, empty_documents_advice
+from .advice import dominant_column_advice, empty_documents_in
 from .preparation import Preparation
 from .scaling import learn_scaling
 
@@ -54,12 +54,12 @@ def prepared(
         if not coded.names and recipe == AS_THEY_ARE:
             parts = stack.enter_context(loading())
         else:
-            with naming_file(reader.name if reader.files else None):
-                found, preparation = _learned(reader, recipe, loading)
+            with reader.naming_files():
+                found, preparation = _learned(reader, recipe, sample_weight, scheduler, loading)
             # The parts are asked about empty documents, wherever they are.
-            reader.step = preparation.step(reader.states_width)._replace(oddity=None)
+            reader.step = preparation.step(reader.states_width)._replace(oddity_in=None)
             parts = stack.enter_context(loading()) if found is None else found
-        with naming_file(reader.name if reader.files else None):
+        with reader.naming_files():
             _advise(parts, reader.columns.names, preparation, recipe, reader.tell)
         yield parts, preparation
 
@@ -83,8 +83,8 @@ def _advise(
     parts: Parts, names: Any, preparation: Preparation | None, recipe: Recipe, tell: Tell
 ) -> None:
     if preparation and preparation.vocabulary:
-        if message := empty_documents_advice(parts):
-            tell(message)
+        for oddity in empty_documents_in(parts):
+            tell(str(oddity))
     elif names and parts.shape[1] > 1:
         names = preparation.names if preparation else names
         if message := dominant_column_advice(parts, names, recipe.scale is not None):
@@ -100,11 +100,12 @@ def _with_gaps(values: Any) -> Any:
     return values
 
 
-def _learned(reader: Reader, recipe: Recipe, loading: Any) -> tuple[Parts | None, Preparation]:
+def _learned(
+    reader: Reader, recipe: Recipe, sample_weight: Any, scheduler: Any, loading: Any
+) -> tuple[Parts | None, Preparation]:
     """With no parts if the rows must be read again, as they must on a cluster."""
     allows_missing, budget = recipe.fill is not None, reader.budget
     preparation, kept = Preparation(Columns()), None
-    _, sample_weight, scheduler, _ = loading.args
     if reader.dataset.coded.names:
         from .survey import Survey
 

@@ -8,15 +8,23 @@ import numpy as np
 import pyarrow as pa
 
 from ...io.errors import FileError
+from ...io.spans import Span
+from ...io.tables.converting import to_numpy
 from ...io.tables.dialect import VECTOR
 from ...io.tables.file import Chunk, TableFile
 from ..checks import RowError, as_matrix, check_present
 from ..parts.blocks import Batch
 from ..weights import some_weights
 from .dataset import Coded
-from .shard import Columns, Job, Shard, Span
+from .oddities import Oddity
+from .shard import Columns, Job, Noted, Shard
 
 _LISTS = pa.ListType, pa.LargeListType, pa.FixedSizeListType, pa.ListViewType
+# A spreadsheet writes a blank row just as pandas writes one whose values are missing.
+_BLANK = (
+    "only separators. Such a row counts as blank, and gets no label. If it is a row of missing "
+    "values, write NA in one of its cells."
+)
 
 
 def _plain(column: Any) -> Any:
@@ -168,22 +176,13 @@ class Fields(NamedTuple):
                 raise _not_a_number(chunk, name, column, width) from None
         if not is_numeric(column):
             raise _fault(chunk, 0, name, f"it holds {column.type}, not numbers")
-        if column.null_count:
-            is_narrow = column.type == pa.float32()
-            column = column if is_narrow else column.cast(pa.float64(), safe=False)
-            return column.to_numpy(zero_copy_only=False)
-        return _as_numpy(column)
-
-
-def _as_numpy(column: pa.Array) -> np.ndarray:
-    """Arrow's own `to_numpy` imports pandas, which takes longer than a small job."""
-    return np.from_dlpack(column.cast(pa.uint8()) if column.type == pa.bool_() else column)
+        return to_numpy(column)
 
 
 def _lengths(lists: pa.Array) -> np.ndarray:
     if isinstance(lists.type, pa.FixedSizeListType):
         return np.array([lists.type.list_size])
-    return _as_numpy(lists.sizes) if hasattr(lists, "sizes") else np.diff(_as_numpy(lists.offsets))
+    return to_numpy(lists.sizes) if hasattr(lists, "sizes") else np.diff(to_numpy(lists.offsets))
 
 
 def _flattened(lists: pa.Array, width: int) -> pa.Array:
@@ -196,7 +195,7 @@ def _flattened(lists: pa.Array, width: int) -> pa.Array:
 
 
 def _first_null(column: pa.Array) -> int:
-    return int(_as_numpy(column.is_null()).argmax())
+    return int(to_numpy(column.is_null()).argmax())
 
 
 def _fault(chunk: Chunk, row: int, name: str | None, fault: str) -> FileError:
@@ -214,12 +213,8 @@ def _not_a_number(chunk: Chunk, name: str, column: pa.Array, width: int) -> File
 
 class TableShard(Shard):
     def __init__(self, file: TableFile, fields: Fields) -> None:
-        self.name, self.width, self.file, self.fields = (
-            file.name,
-            sum(fields.widths),
-            file,
-            fields,
-        )
+        self.name, self.width = file.name, sum(fields.widths)
+        self.file, self.fields = file, fields
 
     def jobs(self, size: int, span: Span) -> Iterator[Job]:
         fields = self.fields
@@ -228,8 +223,8 @@ class TableShard(Shard):
         others = [*fields.bracketed, *fields.coded.names, *filter(None, [fields.id_column])]
         return (partial(self._batch, job) for job in self.file.chunks(numbers, others, size, span))
 
-    def note_on_reading(self) -> str | None:
-        return self.file.note_on_reading()
-
-    def _batch(self, job: Callable[[], Chunk]) -> Batch:
-        return self.fields.batch(job(), self.allows_missing)
+    def _batch(self, job: Callable[[], Chunk]) -> Noted:
+        chunk = job()
+        batch, blanks = self.fields.batch(chunk, self.allows_missing), chunk.blank_lines
+        found = [Oddity(_BLANK, len(blanks), f"{self.name}, line {blanks[0]}")] if blanks else []
+        return Noted(batch, found)

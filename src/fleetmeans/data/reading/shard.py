@@ -4,12 +4,21 @@ import abc
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
+from ...io.spans import Span
 from ..checks import as_matrix, check_present, naming_rows
 from ..parts.blocks import Batch, Mapped
 from .dataset import Coded
+from .oddities import Oddity
 
-Job = Callable[[], Batch | Mapped]
-Span = tuple[float, float]  # as in `io.tables.file`
+
+class Noted(NamedTuple):
+    """A batch, with what was odd among its rows or was left out of them."""
+
+    batch: Batch
+    oddities: list[Oddity]
+
+
+Job = Callable[[], Batch | Mapped | Noted]
 
 
 class Columns(NamedTuple):
@@ -45,13 +54,6 @@ class Shard(abc.ABC):
     @abc.abstractmethod
     def jobs(self, size: int, span: Span) -> Iterator[Job]:
         """Each gives about `size` bytes of checked rows, or any number of mapped ones."""
-
-    def note_on_reading(self) -> str | None:
-        return None
-
-
-def rows_in(span: Span, n_rows: int) -> range:
-    return range(round(span[0] * n_rows), round(span[1] * n_rows))
 
 
 def checked(values: Any, name: str, first: int, allows_missing: bool = False) -> Any:

@@ -17,23 +17,21 @@ import numpy as np
 import pyarrow as pa
 
 from ..atomic import Writer
-from ..errors import FileError
-from ..labels import table_writer
-from ..places import Place
-from ..text import open_text, whole_lines
+from ..errors import FileError, Tell
+from ..places import COMPRESSIONS, Place
+from .converting import from_numpy, from_texts
 from .delimited import DelimitedTable
 from .dialect import records
 from .file import TableFile
 from .jsonl import JsonLinesTable
+from .writing import table_writer
 
-Tell = Callable[[str], None]
 _FORMATS = {
     **dict.fromkeys([".csv", ".tsv", ".psv", ".tab", ".txt"], "delimited"),
     **dict.fromkeys([".jsonl", ".ndjson", ".json"], "jsonl"),
     **dict.fromkeys([".parquet", ".pq"], "parquet"),
     **dict.fromkeys([".arrow", ".feather"], "arrow"),
 }
-_PACKERS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
 
 
 def free_name(name: str, taken: Collection[str]) -> str:
@@ -53,7 +51,7 @@ class _Labels:
         self._used += count
         if self._used > len(self._labels):
             raise FileError(f"The table has more rows than the {len(self._labels):,} labels.")
-        return np.ascontiguousarray(self._labels[self._used - count : self._used])
+        return self._labels[self._used - count : self._used]
 
     def finish(self) -> None:
         if self._used < len(self._labels):
@@ -69,7 +67,7 @@ class Appender:
         if self._suffix not in _FORMATS:
             raise FileError(f"Cannot write {path}: name a .csv, .tsv, .jsonl, .parquet or .arrow.")
         self._format = _FORMATS[self._suffix]
-        if path.suffix.lower() in _PACKERS and self._format in ("parquet", "arrow"):
+        if path.suffix.lower() in COMPRESSIONS and self._format in ("parquet", "arrow"):
             raise FileError(f"Cannot write {path}: only text is written compressed.")
         if not column.strip():
             raise FileError(f"Cannot write {path}: the new column needs a name.")
@@ -99,7 +97,7 @@ class Appender:
     def writer(self, labels: Callable[[], np.ndarray]) -> Writer:
         def write(file: BinaryIO) -> None:
             with contextlib.ExitStack() as stack:
-                if packer := _PACKERS.get(self._path.suffix.lower()):
+                if packer := COMPRESSIONS.get(self._path.suffix.lower()):
                     file = stack.enter_context(_packed(packer, file))
                 self._write(file, handed := _Labels(labels()))
                 handed.finish()
@@ -125,23 +123,22 @@ class Appender:
         encode, is_open = _encoder_like(self._files[0]), False
         key = json.dumps(self.column, ensure_ascii=False).encode()
         for file in self._files:
-            with open_text(file.place, file.encoding) as source:
-                while text := whole_lines(source, self._size, file.name).encode():
-                    lines = text.splitlines(keepends=True)
-                    rows = [place for place, line in enumerate(lines) if not line.isspace()]
-                    joint = b", %b: %%d}" if rows and b'": ' in lines[rows[0]] else b",%b:%%d}"
-                    joint %= key.replace(b"%", b"%%")
-                    for place, label in zip(rows, labels.take(len(rows)).tolist(), strict=True):
-                        body, _, end = lines[place].rpartition(b"}")
-                        if key in body and self.column in json.loads(lines[place]):
-                            raise FileError(
-                                f"{file.name} has a key {self.column!r} in a later line. Name "
-                                "another with --output-column."
-                            )
-                        is_empty = body.rstrip().endswith(b"{")
-                        lines[place] = body + (joint % label).lstrip(b", " * is_empty) + end
-                    out.write(encode("\n" * is_open + b"".join(lines).decode()))
-                    is_open = text[-1] not in b"\r\n"
+            for _, text in file.runs(self._size):
+                lines = text.splitlines(keepends=True)
+                rows = [place for place, line in enumerate(lines) if not line.isspace()]
+                joint = b", %b: %%d}" if rows and b'": ' in lines[rows[0]] else b",%b:%%d}"
+                joint %= key.replace(b"%", b"%%")
+                for place, label in zip(rows, labels.take(len(rows)).tolist(), strict=True):
+                    body, _, end = lines[place].rpartition(b"}")
+                    if key in body and self.column in json.loads(lines[place]):
+                        raise FileError(
+                            f"{file.name} has a key {self.column!r} in a later line. Name "
+                            "another with --output-column."
+                        )
+                    is_empty = body.rstrip().endswith(b"{")
+                    lines[place] = body + (joint % label).lstrip(b", " * is_empty) + end
+                out.write(encode("\n" * is_open + b"".join(lines).decode()))
+                is_open = text[-1] not in b"\r\n"
 
     def _tables(self, labels: _Labels) -> Iterator[pa.Table]:
         schema = None
@@ -154,8 +151,7 @@ class Appender:
                 except pa.ArrowException as error:
                     unlike = f"{file.name} has other types than {self._files[0].name}"
                     raise FileError(f"Cannot write {self._path}: {unlike}: {error}") from error
-                buffers = [None, pa.py_buffer(labels.take(len(table)).astype(np.int32))]
-                own = pa.Array.from_buffers(pa.int32(), len(table), buffers)
+                own = from_numpy(labels.take(len(table)).astype(np.int32))
                 yield table.append_column(self.column, own)
 
     def _all_cells(self, file: TableFile) -> Iterator[pa.Table]:
@@ -193,7 +189,7 @@ def _flat(table: pa.Table) -> pa.Table:
     for place, column in enumerate(table.columns):
         if pa.types.is_nested(getattr(column.type, "storage_type", column.type)):
             cells = [c if c is None else json.dumps(c, default=str) for c in column.to_pylist()]
-            table = table.set_column(place, table.column_names[place], pa.array(cells, pa.string()))
+            table = table.set_column(place, table.column_names[place], from_texts(cells))
     return table
 
 

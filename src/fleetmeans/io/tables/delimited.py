@@ -14,9 +14,11 @@ from pyarrow import csv as arrow_csv
 
 from ..errors import FileError
 from ..places import Place
+from ..spans import WHOLE, Span, has_middle
 from ..text import LONGEST_RECORD, count_lines, open_text, whole_lines
+from .converting import from_numbers, from_texts
 from .dialect import MISSING, Record, dialect_of, holds_numbers, is_missing, is_number, records
-from .file import WHOLE, Chunk, Span, TableFile, has_middle
+from .file import Chunk, TableFile
 
 _HEAD = 1 << 18
 _NULLS = sorted({form(word) for word in MISSING for form in (str, str.upper, str.title)} | {"NaN"})
@@ -37,7 +39,6 @@ class DelimitedTable(TableFile):
         encoding: str | None,
     ) -> None:
         self.name, self.place, self.encoding = place.name, place, encoding
-        self._empty_rows: dict[int, int] = {}  # how many each run has, by the line of its first
         with open_text(place, encoding) as file:
             text = whole_lines(file, _HEAD, self.name)
             text += "".join(itertools.islice(file, max(24 - count_lines(text.encode()), 0)))
@@ -72,8 +73,8 @@ class DelimitedTable(TableFile):
 
     def _typed(self, cells: list[str]) -> pa.Array:
         if not holds_numbers(cells) or any(_PADDED.fullmatch(cell) for cell in cells):
-            return pa.array(cells if not all(map(is_missing, cells)) else [None] * len(cells))
-        return pa.array([float(c.replace(",", ".")) if is_number(c) else None for c in cells])
+            return pa.nulls(len(cells)) if all(map(is_missing, cells)) else from_texts(cells)
+        return from_numbers([float(c.replace(",", ".")) if is_number(c) else None for c in cells])
 
     @property
     def layout(self) -> tuple[object, ...]:
@@ -142,8 +143,8 @@ class DelimitedTable(TableFile):
         return text + "".join(lines)
 
     def _parse(self, text: bytes, types: dict[str, pa.DataType], line: int) -> Chunk:
-        def found() -> Iterator[Record]:
-            return records(text.decode(), self.delimiter, line)
+        def found(blank_lines: list[int] | None = None) -> Iterator[Record]:
+            return records(text.decode(), self.delimiter, line, blank_lines)
 
         def where(row: int) -> str:
             return f"{self.name}, line {next(itertools.islice(found(), row, None)).first_line}"
@@ -158,28 +159,13 @@ class DelimitedTable(TableFile):
                 return Chunk(table, where)
         except pa.ArrowInvalid:
             pass
-        self._count_empty_rows(text.decode(), line)
-        return Chunk(self._read(self._cleaned(found(), types), types), where)
-
-    def _count_empty_rows(self, text: str, line: int) -> None:
-        reader = csv.reader(io.StringIO(text, newline=""), delimiter=self.delimiter)
-        lines = [reader.line_num for row in reader if len(row) > 1 and not "".join(row).strip()]
-        if lines:
-            self._empty_rows[line + lines[0] - 1] = len(lines)
-
-    def note_on_reading(self) -> str | None:
-        """A spreadsheet writes a blank row just as pandas writes one whose values are missing."""
-        if not self._empty_rows:
-            return None
-        return (
-            f"{self.name}: lines with only separators count as blank, and get no label: "
-            f"{sum(self._empty_rows.values()):,}, the first at line {min(self._empty_rows)}. "
-            "If they are rows of missing values, write NA in one of their cells."
-        )
+        blank_lines: list[int] = []
+        cleaned = self._cleaned(found(blank_lines), types)
+        return Chunk(self._read(cleaned, types), where, blank_lines)
 
     def _read(self, text: bytes, types: dict[str, pa.DataType]) -> pa.Table:
         if not text.strip():
-            return pa.schema(types).empty_table()
+            return pa.Table.from_batches([], pa.schema(types))
         return arrow_csv.read_csv(
             pa.BufferReader(text),
             arrow_csv.ReadOptions(
@@ -230,10 +216,12 @@ def _has_blank_row(table: pa.Table) -> bool:
 
 
 def _names(cells: list[str], are_names: bool) -> list[str]:
-    """Distinct names, as pandas would make them."""
+    """Distinct names. One that is missing is made up as pandas would."""
     names: dict[str, None] = {}
     for place, cell in enumerate(cells):
         name = cell.strip().removeprefix("# ") if are_names else str(place)
         name = name or f"Unnamed: {place}"
-        names[name if name not in names else f"{name}.{place}"] = None
+        while name in names:
+            name = f"{name}.{place}"
+        names[name] = None
     return list(names)

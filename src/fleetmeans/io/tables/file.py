@@ -1,22 +1,21 @@
 """What every file of named columns offers."""
 
 import abc
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 import pyarrow as pa
 
+from ..spans import WHOLE, Span
+
 SAMPLE_ROWS = 200
-# The share of a file's rows to read, as two fractions. A file that cannot be cut goes to whoever
-# has its middle.
-Span = tuple[float, float]
-WHOLE: Span = (0.0, 1.0)
 
 
 class Chunk(NamedTuple):
     table: pa.Table
     where: Callable[[int], str]  # names the file and the place of one of the table's rows
+    blank_lines: Sequence[int] = ()  # those that were left out for having only separators
 
 
 class TableFile(abc.ABC):
@@ -41,10 +40,6 @@ class TableFile(abc.ABC):
             alike.setdefault(name.strip().casefold(), []).append(name)
         return alike
 
-    def note_on_reading(self) -> str | None:
-        """What a user should know of the rows that have been read."""
-        return None
-
     def drop_sample(self) -> None:
         """Keep only its types: there may be thousands of shards."""
         self.sample = pa.Table.from_batches([], self.sample.schema)
@@ -57,10 +52,6 @@ class TableFile(abc.ABC):
 
         `others` keep their exact text. An empty cell in `numbers` is a null.
         """
-
-
-def has_middle(span: Span) -> bool:
-    return span[0] <= 0.5 < span[1]
 
 
 def by_row(name: str, first: int) -> Callable[[int], str]:

@@ -11,8 +11,10 @@ from pyarrow import json as arrow_json
 
 from ..errors import FileError
 from ..places import Place
+from ..spans import WHOLE, Span, has_middle
 from ..text import count_lines, open_text, whole_lines
-from .file import SAMPLE_ROWS, WHOLE, Chunk, Span, TableFile, has_middle
+from .converting import from_numbers, from_texts, from_vectors
+from .file import SAMPLE_ROWS, Chunk, TableFile
 
 _HEAD = 1 << 18
 _BARE = "vector"  # the name that a bare array is given
@@ -55,6 +57,14 @@ class JsonLinesTable(TableFile):
                 raise FileError(f"{self.name} is one JSON array. Write each row on its own line.")
             yield number, {_BARE: row} if self.is_bare else row
 
+    def runs(self, size: int) -> Iterator[tuple[int, bytes]]:
+        """Whole lines as UTF-8, each run after the number of its first."""
+        line = 1
+        with open_text(self.place, self.encoding) as file:
+            while text := whole_lines(file, size, self.name).encode():
+                yield line, text
+                line += count_lines(text)
+
     def chunks(
         self, numbers: list[str], others: list[str], size: int, span: Span = WHOLE
     ) -> Iterator[Callable[[], Chunk]]:
@@ -68,30 +78,25 @@ class JsonLinesTable(TableFile):
             kind = self.sample[name].type
             is_plain = pa.types.is_boolean(kind) or pa.types.is_list(kind)
             types[name] = kind if is_plain else pa.float64()
-        with open_text(self.place, self.encoding) as file:
-            line = 1
-            while text := whole_lines(file, size // 2, self.name).encode():
-                yield partial(self._parse, text, pa.schema(types), line)
-                line += count_lines(text)
+        for line, text in self.runs(size // 2):
+            yield partial(self._parse, text, pa.schema(types), line)
 
     def whole_tables(self, size: int) -> Iterator[pa.Table]:
         """Every key, for another format. What a column cannot hold as it is, is an error."""
-        schema, line = None, 1
-        with open_text(self.place, self.encoding) as file:
-            while text := whole_lines(file, size, self.name).encode():
-                rows = [row for _, row in self._objects(text, line)]
-                names = dict.fromkeys([*self.sample.column_names, *itertools.chain(*rows)])
-                try:
-                    if len(names) > self.sample.num_columns:
-                        raise ValueError(f"the key {list(names)[-1]!r} is not in the first lines")
-                    table = pa.table({name: [row.get(name) for row in rows] for name in names})
-                    schema = schema or table.schema
-                    table = table.cast(schema)
-                except (pa.ArrowException, ValueError, TypeError, OverflowError) as error:
-                    reason = f"from line {line} on, its rows are not one table ({error})"
-                    raise FileError(f"{self.name}: {reason}. Write JSON Lines instead.") from error
-                yield table
-                line += count_lines(text)
+        schema = None
+        for line, text in self.runs(size):
+            rows = [row for _, row in self._objects(text, line)]
+            names = dict.fromkeys([*self.sample.column_names, *itertools.chain(*rows)])
+            try:
+                if len(names) > self.sample.num_columns:
+                    raise ValueError(f"the key {list(names)[-1]!r} is not in the first lines")
+                table = pa.table({name: [row.get(name) for row in rows] for name in names})
+                schema = schema or table.schema
+                table = table.cast(schema)
+            except (pa.ArrowException, ValueError, TypeError, OverflowError) as error:
+                reason = f"from line {line} on, its rows are not one table ({error})"
+                raise FileError(f"{self.name}: {reason}. Write JSON Lines instead.") from error
+            yield table
 
     def _parse(self, text: bytes, schema: pa.Schema, line: int) -> Chunk:
         def where(row: int) -> str:
@@ -157,14 +162,14 @@ def _typed(values: list[Any]) -> pa.Array:
     if mostly(list):
         lists = [numeric(value) if isinstance(value, list) else None for value in values]
         if any(item is not None for items in lists for item in items or ()):
-            return pa.array(lists, pa.list_(pa.float64()))
+            return from_vectors(lists)
     elif mostly(bool):
-        return pa.array([value if isinstance(value, bool) else None for value in values])
+        return from_numbers([value if isinstance(value, bool) else None for value in values], bool)
     elif all(type(value) is int for value in filled):
         if all(abs(value) < 2**63 for value in filled):
-            return pa.array(values)
+            return from_numbers(values, "int64") if filled else pa.nulls(len(values))
     elif mostly(int, float) and not any(
         type(value) is int and abs(value) > 2**53 for value in filled
     ):
-        return pa.array(numeric(values), pa.float64())
-    return pa.array(map(_as_text, values), pa.string())
+        return from_numbers(numeric(values))
+    return from_texts(list(map(_as_text, values)))

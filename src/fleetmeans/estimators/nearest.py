@@ -1,19 +1,15 @@
-"""Summaries of a fitted estimator's answers about any input, which need no array of them all."""
+"""The nearest centres of any input a run at a time, and the farthest rows among those."""
 
 from collections.abc import Iterator
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from ..algorithms.settings import InvalidParameterError
+from ..algorithms.limits import check_parameters
 from ..data.farthest import Farthest, FarthestRows
 from ..data.parts.blocks import Batch
 from ..data.reading.dataset import as_dataset, is_dask
 from ..data.reading.loading import loaded
-from ..io.errors import naming_file
-
-__all__ = ["Farthest", "farthest_rows", "nearest_in_runs"]
 
 
 def nearest_in_runs(
@@ -26,7 +22,7 @@ def nearest_in_runs(
         yield Batch(None), labels[:, 0], np.sqrt(squares[:, 0])
         return
     query, reader = model._streamed(dataset, "nearest", wants_ids=wants_ids)
-    with naming_file(reader.name if reader.files else None):
+    with reader.naming_files():
         for batch, (labels, squares) in _answers(query, reader):
             yield batch, labels[:, 0], np.sqrt(squares[:, 0])
 
@@ -40,9 +36,7 @@ def _answers(query: Any, reader: Any) -> Iterator[Any]:
 
 
 def farthest_rows(model: Any, X: Any, count: int) -> Farthest:
-    if not (isinstance(count, Integral) and count >= 1):
-        rule = f"must be an integer of at least 1. Got {count!r} instead."
-        raise InvalidParameterError("count", rule)
+    check_parameters(count=count)
     farthest = FarthestRows(int(count))
     for batch, labels, distances in nearest_in_runs(model, X, wants_ids=True):
         farthest.add(batch.ids, labels, distances)
