@@ -9,7 +9,7 @@ import numpy as np
 
 import fleetmeans
 from fleetmeans.algorithms.progress import PrintedProgress
-from fleetmeans.data import workers
+from fleetmeans.data.crew import Crew
 from fleetmeans.data.workers import Workers
 from fleetmeans.kernels.jit import Kernel
 
@@ -43,7 +43,7 @@ def stage_times(X, k, n_threads):
         mock.patch.object(Workers, "run", watched),
         mock.patch.object(Kernel, "__call__", timed),
         mock.patch.multiple(PrintedProgress, **stages),
-        mock.patch.object(workers, "_pool", side_effect=RuntimeError),
+        mock.patch.object(Crew, "together", lambda _, work, n_threads: work(0)),
     ):
         fleetmeans.KMeans(
             k, max_iter=25, tol=0, n_threads=n_threads, verbose=1, random_state=0

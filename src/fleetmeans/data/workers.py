@@ -1,13 +1,14 @@
 """Running serial kernels over ranges on a pool of threads."""
 
 import collections
-import contextlib
 import functools
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import Future, wait
 from typing import Generic, TypeVar
+
+from .crew import MAX_THREADS, crew
 
 Result = TypeVar("Result")
 Item = TypeVar("Item")
@@ -15,16 +16,6 @@ Item = TypeVar("Item")
 # In nanoseconds, measured on Zen 5: less work than this does not repay waking a thread, and more
 # than that in one call would make Ctrl-C slow.
 _LEAST_WORK, _MOST_WORK = 60_000, 50_000_000
-_MAX_THREADS = 1024
-
-
-@functools.cache
-def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(_MAX_THREADS, "fleetmeans")  # Threads start only when needed.
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
 @functools.cache
@@ -48,7 +39,7 @@ class Workers:
 
     @functools.cached_property
     def n_threads(self) -> int:
-        return min(self._asked or _default_threads(), _MAX_THREADS)
+        return min(self._asked or _default_threads(), MAX_THREADS)
 
     @staticmethod
     def worth_sharing(nanoseconds: float) -> bool:
@@ -75,18 +66,10 @@ class Workers:
                 for _ in waiting:  # After an error or Ctrl-C, leave the others nothing to take.
                     pass
 
-        helpers = []
-        # The pool refuses work once the main thread has ended. This thread then does it all.
-        with contextlib.suppress(RuntimeError):
-            for worker in range(1, min(self.n_threads, len(ranges))):
-                helpers.append(_pool().submit(work, worker))
-        try:
+        if self.n_threads == 1:
             work(0)
-        finally:
-            started = [helper for helper in helpers if not helper.cancel()]
-            wait(started)
-        for helper in started:
-            helper.result()
+        else:
+            crew().together(work, min(self.n_threads, len(ranges)))
         return [results[start] for start, _ in ranges]
 
     def _ranges(self, count: int, cost: float, multiple: int) -> list[tuple[int, int]]:
@@ -128,8 +111,8 @@ def in_order(jobs: Iterable[Callable[[], Result]], ahead: int) -> Iterator[Resul
         tickets.append(Future())
         unclaimed.append(tickets[-1])
         try:
-            _pool().submit(run_next)
-        except RuntimeError:  # As in `Workers.run`.
+            crew().pool.submit(run_next)
+        except RuntimeError:  # The main thread has ended.
             run_next()
 
     try:

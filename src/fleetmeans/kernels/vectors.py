@@ -219,6 +219,10 @@ class Memory:
     def load(self, index: Value | int, lanes: int = 0) -> Value:
         return Value(_builder.load(self._pointer(index, lanes), align=1))
 
+    def shared(self, index: Value | int) -> Value:
+        """An element that another thread writes, which is read afresh each time."""
+        return Value(_builder.load_atomic(self._pointer(index, 0), "monotonic", 8))
+
     def gather(self, indices: Sequence[Value]) -> Value:
         return pack([self.load(index) for index in indices])
 
