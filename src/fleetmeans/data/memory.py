@@ -39,6 +39,11 @@ def suit_lanes(n_clusters: int, width: float) -> bool:
     return width <= 8192 and n_clusters <= 14 + 2450 / (width + 2)
 
 
+def keeps_lanes(n_clusters: int, width: float, itemsize: int) -> bool:
+    """As `suit_lanes`, for a fit. Reading long rows on every pass costs more than making codes."""
+    return width * itemsize < 768 and suit_lanes(n_clusters, width)
+
+
 def suit_boxes(n_clusters: int, width: float) -> bool:
     """Whether a fit repays packing dense rows into boxes. Measured on Zen 5."""
     return width <= 4 and n_clusters >= 4 * 2**width
@@ -48,7 +53,7 @@ def state_bytes(width: float, n_clusters: int) -> tuple[float, float]:
     """About what an exact fit keeps for each dense row: its codes and labels, and its bounds."""
     if suit_boxes(n_clusters, width):
         return 24 + 4.5 * width, 0
-    if n_clusters and suit_lanes(n_clusters, width):
+    if n_clusters and keeps_lanes(n_clusters, width, 8):
         return 24 + width / 2, 0  # Rows that are small integers have codes even so.
     return width + 64, 4 * min(n_clusters / 32 + 1, max(32, width))
 

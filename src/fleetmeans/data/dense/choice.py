@@ -2,7 +2,7 @@
 
 from ...kernels.arrays import BLOCK, ceil_div
 from ...kernels.dense.panels import PANEL
-from ..memory import allowance, suit_boxes, suit_lanes
+from ..memory import allowance, keeps_lanes, suit_boxes, suit_lanes
 from ..store import UNKEPT, Store
 from .box_search import BoxSearch
 from .elkan_search import ElkanSearch
@@ -55,7 +55,7 @@ def choose_search(
         and algorithm in ("auto", "lloyd")
     ):
         return BoxSearch(matrix, centers, store)
-    if suit_lanes(*centers.shape) and algorithm != "yinyang":
+    if keeps_lanes(*centers.shape, matrix.values.itemsize) and algorithm != "yinyang":
         return LaneSearch(matrix, centers, algorithm != "lloyd", store)
     matrix.store_encoded()
     # A bound must cost much less to keep up than its group costs to score.

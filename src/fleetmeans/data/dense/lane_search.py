@@ -77,7 +77,7 @@ def lane_centers(n_centers: int, width: int) -> LaneCenters:
 
 def new_stage(width: int) -> Stage:
     rows = np.empty((LANE_ROWS, width))
-    return Stage(rows, source_of(rows), np.arange(LANE_ROWS, dtype=np.uint32))
+    return Stage(rows, source_of(rows), np.arange(2 * LANE_ROWS, dtype=np.uint32))
 
 
 def _lane_scratch(width: int) -> LaneScratch:

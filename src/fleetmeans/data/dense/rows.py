@@ -5,7 +5,7 @@ import numpy as np
 from ...kernels.arrays import aligned
 from ..checks import as_dense, check_values, result_dtype
 from ..interface import SeedDistances
-from ..memory import suit_lanes
+from ..memory import keeps_lanes
 from ..store import UNKEPT, Store
 from ..weights import set_aside
 from ..workers import Workers
@@ -49,7 +49,7 @@ class DenseRows:
         self.weights, zero_weight = set_aside(self.matrix.zero_rows, weights, self.n_rows)
         self.kernel_weights = NO_WEIGHTS if self.weights is None else self.weights
         weight = self.n_rows if self.weights is None else float(self.weights.sum())
-        wants_codes = not (n_clusters and suit_lanes(n_clusters, self.width))
+        wants_codes = not (n_clusters and keeps_lanes(n_clusters, self.width, values.itemsize))
         survey = self.matrix.survey(self.kernel_weights, wants_codes)
         self.summary = Summary(*survey, self.n_rows, weight, zero_weight)
 

@@ -45,7 +45,7 @@ class Stage(NamedTuple):
 
     rows: F64_2D  # (LANE_ROWS, width)
     source: Source  # of `rows`
-    counting: U32_1D  # (LANE_ROWS,) counting up from 0
+    counting: U32_1D  # (2 * LANE_ROWS,) counting up from 0
 
 
 @hot_kernel
@@ -63,12 +63,17 @@ def place_centers(frame: Frame, centers: F64_2D, shifts: F64_1D, lanes: LaneCent
             lanes.coordinates[center, column] = min(max(value, -FAR), FAR)
 
 
+def is_swept(source: Any) -> Value:
+    """1 if rows are read in squares, which fetch the rows to come, and else 0."""
+    return select(source.width > 7, source.contiguous.to(I64, signed=False), 0)
+
+
 def _inverse_lengths(source: Any, rows: list[Value], sweeps: int) -> Value:
     """NaN for a row so short that its square loses digits, which leaves it to float64."""
     square = Variable(constant(F64, 0, len(rows)))
     if sweeps:
         totals = [Variable(square.value) for _ in rows]
-        for _, fresh, vectors in sweep_columns(source, rows):
+        for _, fresh, vectors in sweep_columns(source, rows, []):
             for total, values in zip(totals, vectors, strict=True):
                 total.value = multiply_add(select(fresh, values, 0), values, total.value)
         square.value = sum(transposed([total.value for total in totals]), square.value)
@@ -82,17 +87,18 @@ def _inverse_lengths(source: Any, rows: list[Value], sweeps: int) -> Value:
 def _write_columns(
     source: Any, frame: Any, base: Value, rows: Memory, columns: Memory, place: Value
 ) -> None:
-    is_swept = select(source.width > 7, source.contiguous.to(I64, signed=False), 0)
     for first in loop(0, LANE_ROWS, 8):
-        at = [base + rows[first + lane].to(I64) for lane in range(8)]
-        for sweeps in cases(is_swept, 2):
+        at, coming = (
+            [base + rows[first + ahead + lane].to(I64) for lane in range(8)] for ahead in (0, LANES)
+        )
+        for sweeps in cases(is_swept(source), 2):
             scale = Variable(constant(F64, 1, 8))
             with when(source.unit_length):
                 scale.value = _inverse_lengths(source, at, sweeps)
             for column, values in () if sweeps else gather_columns(source, at):
                 placed = multiply_add(values, scale.value, frame.origin[column] * -1)
                 columns[column][place + first] = (placed * frame.unit).to(F32)
-            for column, _, square in sweep_columns(source, at) if sweeps else ():
+            for column, _, square in sweep_columns(source, at, coming) if sweeps else ():
                 away = frame.origin.load(column, 8) * -1
                 moved = [
                     (multiply_add(values, scale.value[row], away) * frame.unit).to(F32)
@@ -107,7 +113,10 @@ def read_columns(
     source: Source, frame: Frame, base: int, rows: np.ndarray, stage: Stage, columns: np.ndarray,
     place: int,
 ) -> None:  # fmt: skip
-    """Write LANE_ROWS rows, `base + rows`, to `columns[:, place:]` in the frame."""
+    """Write LANE_ROWS rows, `base + rows`, to `columns[:, place:]` in the frame.
+
+    `rows` goes on for LANES more.
+    """
     read, first, listed = source, base, rows
     if source.kind >= N_GATHERED:
         for lane in range(LANE_ROWS):

@@ -31,6 +31,7 @@ from .columns import (
     LaneCenters,
     Stage,
     doubt_of,
+    is_swept,
     nearest_listed,
     read_columns,
     score_columns,
@@ -62,7 +63,7 @@ def _select_rows(gaps: Memory, labels: Memory, losses: Memory, size: Value, rows
         gaps[first] = gap
         # Skipped when d(x, other) - d(x, own) >= gap > 0.
         append_lanes(~(gap > 0) & lanes_below(size - first, LANES), first, rows, count)
-    rows[count.value] = rows[maximum(count.value - 1, 0)].spread(LANE_ROWS)
+    rows[count.value] = rows[maximum(count.value - 1, 0)].spread(2 * LANE_ROWS)
     return count.value
 
 
@@ -75,8 +76,9 @@ def _prefetch(
             (state + BLOCK + ((first * 4 + line) & BLOCK - 1)).prefetch()
     coming = rows + first + LANE_ROWS
     is_dense = maximum(source.row_stride, source.row_stride * -1) < 32
+    count = select(is_swept(source) > 0, constant(I64, 0), LANE_ROWS)
     for rows_share_lines in cases(is_dense.to(I64, signed=False), 2):
-        for position in loop(0, LANE_ROWS, 4 if rows_share_lines else 1):
+        for position in loop(0, count, 4 if rows_share_lines else 1):
             prefetch_values(source, base + coming[position].to(I64))
 
 

@@ -139,18 +139,21 @@ def gather_columns(source: Any, rows: list[Value]) -> Iterator[tuple[Value, Valu
             yield column, widen(values)
 
 
-def sweep_columns(source: Any, rows: list[Value]) -> Iterator[tuple[Value, Value, list[Value]]]:
+def sweep_columns(source: Any, rows: list[Value], coming: list[Value]) -> Iterator[tuple[Value, Value, list[Value]]]:
     """Visit contiguous rows in squares: (first column, which lanes are new, a vector for each).
 
     The last square overlaps the one before, so the rows must be at least as wide as they are many.
+    The same columns of the `coming` rows are fetched meanwhile.
     """
-    offsets, size = _offsets(source, rows), len(rows)
+    offsets, size = _offsets(source, rows + coming), len(rows)
     for storage, widen in each_kind(source.kind, N_GATHERED):
         starts = [Memory.at(source.address + offset, storage) for offset in offsets]
         for at in loop(0, source.width, size):
             column = minimum(at, source.width - size)
+            for start in starts[size:]:
+                (start + (at + (size - 1))).prefetch()
             fresh = ~lanes_below(at - column, size)
-            yield column, fresh, [widen(start.load(column, size)) for start in starts]
+            yield column, fresh, [widen(start.load(column, size)) for start in starts[:size]]
 
 
 @kernel
