@@ -54,7 +54,8 @@ class Increments:
     ) -> Learner | None:
         """One step on all of these rows. Until there are enough to seed from, they are held."""
         check_dense(is_sparse(values) and settings.device != "cpu")
-        check_values(values)
+        if self.learner is None or not is_sparse(values):  # A sparse search checks them first.
+            check_values(values)
         weights = np.ones(values.shape[0]) if weights is None else weights
         if self.learner is None:
             held = [*self._held, Batch(values, weights)]

@@ -21,6 +21,7 @@ from .starts import first_centers
 # A later run must win by more than rounding, or equal clusterings could swap their numbering.
 _CLEAR_WIN = 1 - 1e-12
 _ANNEAL_PASSES = 10
+_UNUSED = np.random.default_rng(0)  # Making a generator takes a twentieth of a small fit.
 
 
 def cluster(
@@ -34,7 +35,8 @@ def cluster(
     check_enough_rows(len(parts), settings.n_clusters)
     if checkpoint is not NO_CHECKPOINT:
         parts = in_blocks(parts)  # Only a run on parts has a state that is small enough to save.
-    rows, random = rows or rows_for(parts, settings.metric), generator_for(settings.random_state)
+    rows = rows or rows_for(parts, settings.metric)
+    random = _UNUSED if settings.has_fixed_start else generator_for(settings.random_state)
     saved, best = checkpoint.saved, None
     inertias: list[float] = []
     if saved:

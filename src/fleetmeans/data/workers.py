@@ -54,7 +54,7 @@ class Workers:
         """
         if not self.worth_sharing(count * cost) or count <= multiple:
             return [task(0, 0, count)]
-        ranges = self._ranges(count, cost, multiple)
+        ranges = _ranges(count, cost, multiple, self.n_threads)
         results: dict[int, Result] = {}
         waiting = iter(ranges)
 
@@ -72,21 +72,21 @@ class Workers:
             crew().together(work, min(self.n_threads, len(ranges)))
         return [results[start] for start, _ in ranges]
 
-    def _ranges(self, count: int, cost: float, multiple: int) -> list[tuple[int, int]]:
-        """Ranges that shrink towards the end, so that threads finish together."""
-        # Each range takes the GIL, which many threads would otherwise queue for.
-        least, most = _LEAST_WORK * max(self.n_threads / 4, 1) / cost, _MOST_WORK / cost
-        shares = 2 * self.n_threads - 1
-        ranges, start = [], 0
-        while start < count:
-            size = min(
-                max((count - start) / shares, least, count / min(16 * shares, max(shares, 48))),
-                most,
-            )
-            stop = min(start + max(round(size / multiple), 1) * multiple, count)
-            ranges.append((start, stop))
-            start = stop
-        return ranges
+
+@functools.lru_cache(maxsize=64)
+def _ranges(count: int, cost: float, multiple: int, n_threads: int) -> list[tuple[int, int]]:
+    """Ranges that shrink towards the end, so that threads finish together."""
+    # Each range takes the GIL, which many threads would otherwise queue for.
+    least, most = _LEAST_WORK * max(n_threads / 4, 1) / cost, _MOST_WORK / cost
+    shares = 2 * n_threads - 1
+    least = max(least, count / min(16 * shares, max(shares, 48)))
+    ranges, start = [], 0
+    while start < count:
+        size = min(max((count - start) / shares, least), most)
+        stop = min(start + max(round(size / multiple), 1) * multiple, count)
+        ranges.append((start, stop))
+        start = stop
+    return ranges
 
 
 def in_order(jobs: Iterable[Callable[[], Result]], ahead: int) -> Iterator[Result]:

@@ -12,7 +12,7 @@ from ..algorithms.incremental import Increments
 from ..algorithms.limits import InvalidParameterError
 from ..algorithms.minibatch import result_centers
 from ..algorithms.settings import MiniBatchSettings
-from ..data.checks import as_centers, check_width, result_dtype
+from ..data.checks import as_centers, check_width, is_sparse, result_dtype
 from ..data.preparing.centers import centers_for
 from ..data.weights import as_weights, total_inertia
 from .arrays import as_array
@@ -206,8 +206,12 @@ class MiniBatchKMeans(CenterModel):
                 getattr(self, "n_steps_", 0) + 1,
             )
             if self.compute_labels:
-                labels, squares = (
-                    part[:, 0] for part in self._finder(rows).nearest(rows, 1, self.n_threads)
-                )
+                labels, squares = self._nearest_learned(learner, rows)
                 self.labels_, self.inertia_ = labels, total_inertia(squares, weights)
         return self
+
+    def _nearest_learned(self, learner: Any, rows: Any) -> tuple[np.ndarray, np.ndarray]:
+        if is_sparse(rows) and self._dtype == np.float64 and (found := learner.nearest(rows)):
+            return found
+        labels, squares = self._finder(rows).nearest(rows, 1, self.n_threads)
+        return labels[:, 0], squares[:, 0]

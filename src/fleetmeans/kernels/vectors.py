@@ -219,6 +219,14 @@ class Memory:
     def load(self, index: Value | int, lanes: int = 0) -> Value:
         return Value(_builder.load(self._pointer(index, lanes), align=1))
 
+    def load_where(self, index: Value | int, mask: Value) -> Value:
+        """Zeros in the other lanes, whose memory is not touched."""
+        zeros = constant(self.kind, 0, mask.lanes)
+        name = f"masked.load.v{mask.lanes}{self.kind.intrinsic_name}.p0"
+        return call(
+            name, zeros, Value(self._pointer(index, mask.lanes)), constant(I32, 1), mask, zeros
+        )
+
     def shared(self, index: Value | int) -> Value:
         """An element that another thread writes, which is read afresh each time."""
         return Value(_builder.load_atomic(self._pointer(index, 0), "monotonic", 8))

@@ -101,7 +101,7 @@ class Matrix:
     def review(self, counts: np.ndarray) -> None:
         """Give up on 8-bit codes if they let too many centres through. Bounds stay valid."""
         frame = self.encoding.frame
-        if self.may_switch and frame.form != FLOATS and is_wasteful.py_func(counts):  # type: ignore[attr-defined]
+        if self.may_switch and frame.form != FLOATS and is_wasteful.py_func(counts.tolist()):  # type: ignore[attr-defined]
             self.encoding = Encoding(frame._replace(form=FLOATS), self.n_rows, stored=False)
             self._store.recall("wasteful", bool)
 

@@ -17,7 +17,14 @@ from ..workers import Workers
 from .encoded import Encoding, Matrix
 from .frame import choose_frame, spread_sample
 from .layout import by_rows, is_by_columns
-from .measures import all_distances, nearest_centers, nearest_labels, rank_scratch, table_panels
+from .measures import (
+    all_distances,
+    nearest_centers,
+    nearest_labels,
+    rank_scratch,
+    table_panels,
+    undirected,
+)
 from .panels import PackedCenters
 
 # Hardware follows this many columns at once. Wider rows are copied, so many bytes for each thread.
@@ -69,13 +76,10 @@ class DenseFinder:
             labels, squares = self._ask(
                 X, n_threads, lambda matrix: nearest_centers(matrix, self.packed, top)
             )
-        else:
-            few = self._rank_few(X, top)
-            labels, squares = few.labels[: len(X)].copy(), few.squares[: len(X)].copy()
-        if self.spherical:
-            zero_rows = zero_rows_of(X)
-            labels[zero_rows], squares[zero_rows] = np.arange(top), 1
-        return labels, squares
+            return labels, squares
+        few = self._rank_few(X, top)
+        labels, squares = few.labels[: len(X)].copy(), few.squares[: len(X)].copy()
+        return undirected(labels, squares, zero_rows_of(X)) if self.spherical else (labels, squares)
 
     def distances(self, X: np.ndarray, n_threads: int | None) -> np.ndarray:
         matrix = self._matrix(X, n_threads)

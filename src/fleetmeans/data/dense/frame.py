@@ -7,6 +7,7 @@ import numpy as np
 
 from ...kernels import processor
 from ...kernels.dense.encoding import BYTES, FLOATS, SCALED, Frame
+from ...kernels.dense.sorting import sort_columns
 from ...kernels.dense.source import source_of, take_rows
 from ..checks import LARGEST_VALUE, check_values
 
@@ -41,12 +42,19 @@ def geometry_of(sample: np.ndarray, spherical: bool) -> Geometry:
     return Geometry(*choose_frame(points, are_rows=True), large_offsets(points))
 
 
+def _in_order(points: np.ndarray, most: int) -> np.ndarray:
+    """An even sample of the points, with each column sorted."""
+    few = np.array(points[:: -(-len(points) // most)], np.float64, order="C")
+    sort_columns(few)
+    return few
+
+
 def large_offsets(points: np.ndarray) -> np.ndarray:
     """Each column's median where that dwarfs the column's spread, as in a timestamp, and else 0.
 
     Sums leave these out, or their rounding would drown the other columns.
     """
-    few = np.sort(points[spread_sample(len(points), 16)], axis=0)
+    few = _in_order(points, 16)
     low, middle, high = few[len(few) // 8], few[len(few) // 2], few[-1 - len(few) // 8]
     return np.where((high - low) * 1024 < np.abs(middle), middle, 0)
 
@@ -56,8 +64,8 @@ def choose_frame(points: np.ndarray, are_rows: bool = False) -> tuple[Frame, flo
 
     Also returns a short but common distance from its origin. Outliers affect neither.
     """
-    few = points[:: -(-len(points) // 15)]
-    pivot = np.sort(few, axis=0)[len(few) // 2]
+    few = _in_order(points, 15)
+    pivot = few[len(few) // 2]
     offsets = points - pivot
     squares = np.einsum("ij,ij->i", offsets, offsets)
     ordered = np.sort(squares)

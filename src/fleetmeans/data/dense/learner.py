@@ -46,7 +46,7 @@ class DenseLearner:
         self._scratch = PerWorker(lambda: aligned((2, width), np.float64))
         self._distance_cost = 4 + width / 16
         self._routes = may_miss and n_clusters >= LEAST_ROUTED and not suit_lanes(*shape)
-        self._n_seen = self._renew_at = 0
+        self._bounds_runners_up, self._n_seen, self._renew_at = may_miss, 0, 0
         self._searching: tuple[Matrix, BatchSearch] | None = None
 
     def steps_at_once(self, batch_size: int) -> int:
@@ -120,7 +120,9 @@ class DenseLearner:
         labels = search.labels[: len(rows)].copy()
         labels[matrix.zero_rows] = -1
         squares = self._absorb(matrix.source, labels, weights)
-        return Lesson(labels, squares, search.runners_up(squares))
+        return Lesson(
+            labels, squares, search.runners_up(squares) if self._bounds_runners_up else squares
+        )
 
     def _search_of(self, values: np.ndarray, rows: np.ndarray) -> tuple[Matrix, BatchSearch]:
         is_stale = self._n_seen >= self._renew_at
@@ -155,7 +157,7 @@ class DenseLearner:
         n_clusters, squares = len(self.masses), np.ones(len(labels))
         cost = 4 * self._distance_cost * (len(labels) + min(len(labels), n_clusters))
         # Each thread looks at every label, which for narrow rows costs what it would save.
-        is_shared = (source.width >= 24 or self._spherical) and self._workers.worth_sharing(cost)
+        is_shared = source.width >= 24 and self._workers.worth_sharing(cost)
         n_shares = min(self._workers.n_threads, n_clusters) if is_shared else 1
 
         def task(worker: int, start: int, stop: int) -> None:

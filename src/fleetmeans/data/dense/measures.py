@@ -65,7 +65,7 @@ def nearest_centers(
     if top == 1:
         nearest = nearest_labels(matrix, packed)
         own_inertia(matrix, centers, nearest, squares=squares[:, 0])
-        return nearest[:, None], squares
+        return undirected(nearest[:, None], squares, matrix.zero_rows)
     labels = np.empty((matrix.n_rows, top), np.int32)
     n_panels = len(packed.panels(matrix.encoding.frame, matrix.workers).words)
     scratches = PerWorker(partial(rank_scratch, *centers.shape))
@@ -86,6 +86,15 @@ def nearest_centers(
 
     cost = (n_panels + 2 * top) * matrix.row_cost + top * (n_panels + top / 4)
     matrix.workers.run(task, matrix.n_rows, cost, RANK_ROWS)
+    return undirected(labels, squares, matrix.zero_rows)
+
+
+def undirected(
+    labels: np.ndarray, squares: np.ndarray, zero_rows: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Rows of zeros are at distance 1 from every centre, so the first centres are their nearest."""
+    if len(zero_rows):
+        labels[zero_rows], squares[zero_rows] = np.arange(labels.shape[1]), 1
     return labels, squares
 
 

@@ -23,6 +23,11 @@ if TYPE_CHECKING:
     from .rows import DenseRows
 
 
+def _joined(listed: np.ndarray, reports: list[Report]) -> np.ndarray:
+    pieces = [listed[report.moves] for report in reports]
+    return pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
+
+
 class DenseMembers(Members):
     def __init__(
         self,
@@ -55,9 +60,7 @@ class DenseMembers(Members):
             add_rows(self.rows, totals, self._labels)
         else:
             reports = self.label(shifts, self._moves)
-            rows, old_labels = (
-                np.concatenate([part[report.moves] for report in reports]) for part in self._moves
-            )
+            rows, old_labels = (_joined(listed, reports) for listed in self._moves)
             n_moved = len(rows)
             add_rows(self.rows, totals, self._labels, rows, old_labels)
         n_read = max(sum(report.n_read for report in reports), n_moved)

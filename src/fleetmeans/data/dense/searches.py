@@ -59,7 +59,8 @@ def in_whole_vectors(n_rows: int) -> int:
 
 
 def report_of(counts: np.ndarray, start: int) -> Report:
-    return Report(int(counts[SCORED]), int(counts[READ]), slice(start, start + int(counts[MOVED])))
+    tallies = counts.tolist()
+    return Report(tallies[SCORED], tallies[READ], slice(start, start + tallies[MOVED]))
 
 
 def check_if_wild(matrix: Matrix, counts: np.ndarray, start: int, stop: int) -> None:

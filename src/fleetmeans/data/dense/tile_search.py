@@ -95,7 +95,7 @@ class TileSearch:
         while start < stop:
             encoding = matrix.encoding
             panels = self._packed.panels(encoding.frame, ALONE)
-            scratch.counts[:] = 0
+            scratch.counts.fill(0)
             reached = search_tiles(
                 matrix.source, encoding.frame, encoding.sketch(worker), self._centers, panels,
                 self.labels, self._bounds, moves, scratch, start, stop,

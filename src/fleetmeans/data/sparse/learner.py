@@ -17,7 +17,7 @@ from .table import TermTable
 
 _LEAST_SHARED = 128  # A batch of fewer rows is searched by the thread that learns from it.
 # A step rewrites most of a small table, and moving that between cores costs what they would save.
-_LEAST_SHARED_BY_CENTER = 8192
+_LEAST_SHARED_BY_CENTER = 2048
 
 
 class SparseLearner:
@@ -66,6 +66,15 @@ class SparseLearner:
             lost = zero_rows_of(centers)
             centers = centers + csr_array((np.ones(len(lost)), (lost, 0 * lost)), centers.shape)
         return centers
+
+    def nearest(self, values: Any) -> tuple[np.ndarray, np.ndarray] | None:
+        """As a finder of the float64 `centers` would give, with no second table to be made."""
+        if self._spherical and not (self._table.arrays.sum_squares > 0).all():
+            return None
+        rows = np.arange(values.shape[0])
+        matrix = self._matrix(values, rows, self._spherical)
+        labels, squares, _ = self._table.search(matrix, rows, True, self._scratches)
+        return np.maximum(labels, 0), squares
 
     def mean_lengths(self, clusters: np.ndarray) -> np.ndarray:
         masses, squares = self.masses[clusters], self._table.arrays.sum_squares[clusters]

@@ -12,6 +12,7 @@ from . import (
     routing,
     search,
     seeding,
+    sorting,
     sums,
     transposing,
 )
@@ -28,6 +29,7 @@ __all__ = [
     "routing",
     "search",
     "seeding",
+    "sorting",
     "sums",
     "transposing",
 ]

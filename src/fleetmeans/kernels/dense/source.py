@@ -139,7 +139,9 @@ def gather_columns(source: Any, rows: list[Value]) -> Iterator[tuple[Value, Valu
             yield column, widen(values)
 
 
-def sweep_columns(source: Any, rows: list[Value], coming: list[Value]) -> Iterator[tuple[Value, Value, list[Value]]]:
+def sweep_columns(
+    source: Any, rows: list[Value], coming: list[Value]
+) -> Iterator[tuple[Value, Value, list[Value]]]:
     """Visit contiguous rows in squares: (first column, which lanes are new, a vector for each).
 
     The last square overlaps the one before, so the rows must be at least as wide as they are many.

@@ -7,7 +7,7 @@ from ..vectors import I8, I32, I64, Memory, Value, cases, emitted, loop, minimum
 from .source import Source
 
 SQUARE = 8
-_ROWS_AT_ONCE = 128  # Their lines in the copy stay in the first-level cache.
+_ROWS_AT_ONCE = 32  # Their lines in the copy stay in the first-level cache.
 
 
 @emitted()
@@ -24,7 +24,7 @@ def _copy_squares(source: Any, target: Value, start: Value, stop: Value) -> None
             for first in loop(start, stop, SQUARE):
                 row = minimum(first, stop - SQUARE)
                 for each in columns:
-                    (each + row + _ROWS_AT_ONCE).view(I8).prefetch()
+                    (each + row + 2 * _ROWS_AT_ONCE).view(I8).prefetch()
                 for r, values in enumerate(
                     transposed([each.load(row, SQUARE) for each in columns])
                 ):

@@ -6,15 +6,15 @@ import numpy as np
 
 from ..arithmetic import dot, normalise
 from ..arrays import CACHE_LINE, F64_1D, I32_1D, U32_1D
+from ..bits import lanes_below
 from ..dtypes import KINDS, each_kind
 from ..jit import helper
 from ..vectors import (
     F64,
+    I1,
     I8,
     I32,
     I64,
-    SWEEP_LANES,
-    Fold,
     Memory,
     Value,
     Variable,
@@ -24,8 +24,10 @@ from ..vectors import (
     loop,
     maximum,
     minimum,
-    sweep,
 )
+
+# Rows are read in whole vectors, as a loop over the last few values would be mispredicted.
+_LANES = 16
 
 
 class SparseSource(NamedTuple):
@@ -88,38 +90,35 @@ def prefetch_ahead(source: Any, rows: Memory, position: Value, stop: Value) -> N
             Memory.at(address + start * size + offset, I8).prefetch()
 
 
-@emitted("boolean")
-def _read_terms(source: Any, start: Value, count: Value, terms: Memory) -> Value:
-    """Return whether all are within the width."""
-    outside = {lanes: Variable(constant(I32, 0, lanes) > 0) for lanes in (SWEEP_LANES, 0)}
+@emitted("boolean", "boolean")
+def _read_terms(source: Any, start: Value, count: Value, terms: Memory) -> tuple[Value, Value]:
+    """Return whether all are within the width, and whether they ascend."""
+    outside, falls = (Variable(constant(I1, 0, _LANES)) for _ in range(2))
     for kind in _each_index(source.term_size):
-        stored = Memory.at(source.terms, kind) + start
-        for at, lanes in sweep(count):
-            term = stored.load(at, lanes)
-            outside[lanes].value |= (term < 0) | (term > (source.width - 1).to(kind))
-            terms[at] = term.to(I32)
-    return outside[SWEEP_LANES].value.bits().equals(0) & ~outside[0].value
+        stored, before = Memory.at(source.terms, kind) + start, Variable(constant(I32, -1, _LANES))
+        for at in loop(0, count, _LANES):
+            real = lanes_below(count - at, _LANES)
+            term = stored.load_where(at, real)
+            outside.value |= (term < 0) | (term > (source.width - 1).to(kind))
+            terms[at] = term = term.to(I32)
+            falls.value |= (
+                term <= before.value.pick(range(_LANES - 1, 2 * _LANES - 1), term)
+            ) & real
+            before.value = term
+    return outside.value.bits().equals(0), falls.value.bits().equals(0)
 
 
 @emitted("float64", "boolean")
 def _read_values(source: Any, start: Value, count: Value, values: Memory) -> tuple[Value, Value]:
     """Return the squared length, and whether a value is negative."""
-    square, least = Fold(), Fold(minimum)
+    square, negative = Variable(constant(F64, 0, _LANES)), Variable(constant(I1, 0, _LANES))
     for storage, widen in each_kind(source.kind):
         stored = Memory.at(source.values, storage) + start
-        for at, lanes in sweep(count):
-            values[at] = value = widen(stored.load(at, lanes))
-            square.add(value * value)
-            least.add(value)
-    return square.result(), least.result() < 0
-
-
-@emitted("boolean")
-def _ascends(terms: Memory, count: Value) -> Value:
-    falls = Fold()
-    for at, lanes in sweep(maximum(count - 1, 0)):
-        falls.add((terms.load(at + 1, lanes) <= terms.load(at, lanes)).to(F64, signed=False))
-    return falls.result().equals(0)
+        for at in loop(0, count, _LANES):
+            values[at] = value = widen(stored.load_where(at, lanes_below(count - at, _LANES)))
+            square.value += value * value
+            negative.value |= value < 0
+    return square.value.reduce(Value.__add__), negative.value.bits() > 0
 
 
 @helper
@@ -145,11 +144,12 @@ def read_sparse_row(source: SparseSource, number: int, row: Row) -> tuple[int, f
     """
     start = start_of(source, number)
     count = start_of(source, number + 1) - start
-    fits = 0 <= count <= len(row.terms) and 0 <= start <= source.n_stored - count
-    if not (fits and _read_terms(source, start, count, row.terms)):
+    fits = 0 <= count <= len(row.terms) - _LANES and 0 <= start <= source.n_stored - count
+    are_inside, ascend = _read_terms(source, start, count * fits, row.terms)
+    if not (fits and are_inside):
         return 0, np.nan, False
     square, signed = _read_values(source, start, count, row.values)
-    if source.may_repeat and not _ascends(row.terms, count):
+    if source.may_repeat and not ascend:
         count = _merge_repeats(row, count)
         square = dot(row.values, row.values, count)
     if source.unit_length:
