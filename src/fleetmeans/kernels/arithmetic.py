@@ -1,5 +1,7 @@
 """Float64 arithmetic on one or two vectors, with the same rounding on every processor."""
 
+from typing import Any
+
 from .vectors import (
     F64,
     I64,
@@ -16,14 +18,23 @@ from .vectors import (
 )
 
 
-@emitted("float64")
-def squared_distance(left: Memory, right: Memory, width: Value) -> Value:
+def _squared_distance(left: Memory, right: Memory, width: Value, fetch: Any = None) -> Value:
     """The measure that defines a label. It fuses nothing, so symmetric ties stay ties."""
     total = Fold()
-    for column, lanes in sweep(width):
+    for column, lanes in sweep(width, fetch):
         difference = left.load(column, lanes) - right.load(column, lanes)
         total.add(difference * difference)
     return total.result()
+
+
+@emitted("float64")
+def squared_distance(left: Memory, right: Memory, width: Value) -> Value:
+    return _squared_distance(left, right, width)
+
+
+@emitted("float64")
+def squared_distance_fetching(left: Memory, right: Memory, width: Value, fetch: Any) -> Value:
+    return _squared_distance(left, right, width, fetch)
 
 
 def _dot(left: Memory, right: Memory, width: Value) -> Value:
@@ -50,10 +61,17 @@ def divide(quotients: Memory, values: Memory, divisor: Value, width: Value) -> N
         quotients[column] = values.load(column, lanes) / divisor
 
 
+def _add_scaled(total: Memory, values: Memory, factor: Value, width: Value, fetch: Any) -> None:
+    for column, lanes in sweep(width, fetch):
+        total[column] = total.load(column, lanes) + values.load(column, lanes) * factor
+
+
 @emitted()
 def add_scaled(total: Memory, values: Memory, factor: Value, width: Value) -> None:
-    for column, lanes in sweep(width):
-        total[column] = total.load(column, lanes) + values.load(column, lanes) * factor
+    _add_scaled(total, values, factor, width, None)
+
+
+add_scaled_fetching = emitted()(_add_scaled)
 
 
 @emitted("float64")

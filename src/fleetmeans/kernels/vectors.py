@@ -9,7 +9,7 @@ import contextlib
 import inspect
 from collections.abc import Callable, Iterator, Sequence
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, NamedTuple
 
 from llvmlite import ir
 from numba import types
@@ -306,10 +306,22 @@ def cases(selector: Value, count: int) -> Iterator[int]:
 SWEEP_LANES = 8
 
 
-def sweep(width: Value) -> Iterator[tuple[Value, int]]:
-    """Visit `width` columns as (first column, lanes): whole vectors, then single values."""
+class Fetch(NamedTuple):
+    """Memory to ask for a little at a time. A processor drops requests that come in a burst."""
+
+    address: int
+    step: int  # bytes for each vector of a sweep
+
+
+def sweep(width: Value, fetch: Any = None) -> Iterator[tuple[Value, int]]:
+    """Visit `width` columns as (first column, lanes): whole vectors, then single values.
+
+    A `Fetch` is asked for on the way.
+    """
     whole = width & -SWEEP_LANES
     for column in loop(0, whole, SWEEP_LANES):
+        if fetch is not None:
+            Memory.at(fetch.address + (column >> 3) * fetch.step, I8).prefetch()
         yield column, SWEEP_LANES
     for column in loop(whole, width):
         yield column, 0
@@ -335,6 +347,8 @@ class Fold:
 
 
 def _wrap(context: Any, numba_type: Any, value: Any) -> Any:
+    if numba_type == types.none:
+        return None
     if isinstance(numba_type, types.Array):
         array = context.make_array(numba_type)(context, _builder, value)
         shape = [Value(length) for length in cgutils.unpack_tuple(_builder, array.shape)]

@@ -55,7 +55,7 @@ def choose_search(
         and algorithm in ("auto", "lloyd")
     ):
         return BoxSearch(matrix, centers, store)
-    if keeps_lanes(*centers.shape, matrix.values.itemsize) and algorithm != "yinyang":
+    if keeps_lanes(n_centers, matrix.width, matrix.values.itemsize) and algorithm != "yinyang":
         return LaneSearch(matrix, centers, algorithm != "lloyd", store)
     matrix.store_encoded()
     # A bound must cost much less to keep up than its group costs to score.

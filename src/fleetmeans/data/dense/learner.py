@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ...kernels.arrays import aligned
+from ...kernels.arrays import BLOCK, aligned
 from ...kernels.dense.learning import Means, learn_batches
 from ...kernels.dense.source import Source, source_of
 from ...kernels.projection import Ball
@@ -43,7 +43,9 @@ class DenseLearner:
         self._means.sums[:] = self._means.centers[:] = as_dense(centers)
         self._seeks_offsets = not spherical and ball.radius == np.inf
         self._spherical, self._ball, self._workers = spherical, ball, workers
-        self._scratch = PerWorker(lambda: aligned((2, width), np.float64))
+        self._scratch = PerWorker(
+            lambda: (aligned((2, width), np.float64), np.empty(BLOCK, np.int64))
+        )
         self._distance_cost = 4 + width / 16
         self._routes = may_miss and n_clusters >= LEAST_ROUTED and not suit_lanes(*shape)
         self._bounds_runners_up, self._n_seen, self._renew_at = may_miss, 0, 0
@@ -67,7 +69,7 @@ class DenseLearner:
             lesson.labels[zero_rows_of(values, rows)] = -1
         learn_batches(
             source_of(values, self._spherical, rows), weights, size, True, self._means, self._ball,
-            self._spherical, *lesson, self._scratch[0], 0, len(self.masses),
+            self._spherical, *lesson, *self._scratch[0], 0, len(self.masses),
         )  # fmt: skip
         if not lesson.squares.max() < LARGEST_VALUE:
             check_values(values, rows=rows)
@@ -164,7 +166,7 @@ class DenseLearner:
             first, last = n_clusters * start // n_shares, n_clusters * stop // n_shares
             learn_batches(
                 source, weights, len(labels), False, self._means, self._ball, self._spherical,
-                labels, squares, squares, self._scratch[worker], first, last,
+                labels, squares, squares, *self._scratch[worker], first, last,
             )  # fmt: skip
 
         self._workers.run(task, n_shares, cost / n_shares)

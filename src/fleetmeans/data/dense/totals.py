@@ -36,10 +36,11 @@ def add_rows(
     offsets = offsets if offsets.any() else offsets[:0]
 
     def task(worker: int, start: int, stop: int) -> None:
+        mine = np.empty(min(count, 4096), np.uint64)
         for part, share in (divmod(piece, n_ranges) for piece in range(start, stop)):
             move_rows(
                 matrix.source, rows.kernel_weights, labels, numbers, old_labels, frame.origin,
-                offsets, length, tables[part], matrix.vectors[worker],
+                offsets, length, tables[part], matrix.vectors[worker], mine,
                 count * part // n_parts, count * (part + 1) // n_parts,
                 n_clusters * share // n_ranges, n_clusters * (share + 1) // n_ranges,
             )  # fmt: skip

@@ -14,7 +14,7 @@ from ..vectors import (
     math,
     multiply_add,
 )
-from .source import Source, read_next_row, read_row
+from .source import Source, read_row
 
 TABLE_ROWS, TABLE_CENTERS = 8, 16
 
@@ -35,7 +35,7 @@ def measure_own(
     for first in range(start, stop, BLOCK):
         total = 0.0
         for row in range(first, min(first + BLOCK, stop)):
-            read_next_row(source, row, values)
+            read_row(source, row, values)
             square = squared_distance(values, centers[max(labels[row], 0)], source.width)
             total += square * weights[row] if len(weights) else square
             if len(squares):

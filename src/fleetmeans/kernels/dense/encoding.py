@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arithmetic import add_scaled
+from ..arithmetic import add_scaled_fetching
 from ..arrays import BLOCK, F32_2D, F64_1D, F64_2D, U32_2D
 from ..jit import hot_kernel, inlined
 from ..vectors import (
@@ -16,6 +16,7 @@ from ..vectors import (
     F64,
     I8,
     I32,
+    Fetch,
     Fold,
     Memory,
     Value,
@@ -27,7 +28,7 @@ from ..vectors import (
     multiply_add,
     sweep,
 )
-from .source import Source, read_next_row, read_row
+from .source import Source, fetch_row, read_row, rows_ahead
 
 # Forms. SCALED codes have a scale for each row; BYTES are the row's own small integers.
 SCALED, BYTES, FLOATS = range(3)
@@ -63,10 +64,10 @@ class Sketch(NamedTuple):
 
 
 @emitted("float64", "float64")
-def move_to_frame(frame: Any, values: Memory) -> tuple[Value, Value]:
+def move_to_frame(frame: Any, values: Memory, fetch: Any) -> tuple[Value, Value]:
     """Overwrite x with x'. Return its squared length and its largest magnitude."""
     square, largest = Fold(), Fold(maximum)
-    for column, lanes in sweep(frame.origin.shape[0]):
+    for column, lanes in sweep(frame.origin.shape[0], fetch):
         value = (values.load(column, lanes) - frame.origin.load(column, lanes)) * frame.unit
         values[column] = value
         square.add(value * value)
@@ -75,10 +76,12 @@ def move_to_frame(frame: Any, values: Memory) -> tuple[Value, Value]:
 
 
 @emitted("float64")
-def write_codes(values: Memory, scale: Value, zero_points: Memory, words: Memory) -> Value:
+def write_codes(
+    values: Memory, scale: Value, zero_points: Memory, words: Memory, fetch: Any
+) -> Value:
     """Write the nearest unsigned 8-bit codes, and return the length of what they lose."""
     lost, inverse = Fold(), constant(F64, 1) / scale
-    for column, lanes in sweep(zero_points.shape[0]):
+    for column, lanes in sweep(zero_points.shape[0], fetch):
         value, zero = values.load(column, lanes), zero_points.load(column, lanes)
         code = minimum(maximum(math("rint", multiply_add(value, inverse, zero)), 0), 255)
         words.view(I8)[column] = code.to(I32).to(I8)
@@ -88,8 +91,8 @@ def write_codes(values: Memory, scale: Value, zero_points: Memory, words: Memory
 
 
 @emitted()
-def write_floats(values: Memory, width: Value, words: Memory) -> None:
-    for column, lanes in sweep(width):
+def write_floats(values: Memory, width: Value, words: Memory, fetch: Any) -> None:
+    for column, lanes in sweep(width, fetch):
         words.view(F32)[column] = values.load(column, lanes).to(F32)
 
 
@@ -100,20 +103,22 @@ def scale_for(largest: float, levels: int) -> float:
 
 
 @inlined
-def encode_row(frame: Frame, values: np.ndarray, sketch: Sketch, at: int) -> float:
+def encode_row(
+    frame: Frame, values: np.ndarray, sketch: Sketch, at: int, coming: tuple[Fetch, Fetch]
+) -> float:
     """Encode `values` as row `at`, leaving x' in them. Return |x'|^2.
 
     A wild row is marked by NaN, which makes all its scores NaN and so rules nothing out.
     """
-    square, largest = move_to_frame(frame, values)
+    square, largest = move_to_frame(frame, values, coming[0])
     tame = square < WILD_SQUARE
     if frame.form == FLOATS:
-        write_floats(values, len(frame.origin), sketch.words[at])
+        write_floats(values, len(frame.origin), sketch.words[at], coming[1])
         if not tame:
             sketch.words[at, 0] = 0x7FC00000
         return square
     scale = frame.unit if frame.form == BYTES else scale_for(largest, 127)
-    error = write_codes(values, scale, frame.zero_points, sketch.words[at])
+    error = write_codes(values, scale, frame.zero_points, sketch.words[at], coming[1])
     sketch.terms[at, OFFSET] = square * (1 - ROUNDING) if tame else np.nan
     sketch.terms[at, SCALE] = scale
     sketch.terms[at, ERROR] = error
@@ -123,11 +128,11 @@ def encode_row(frame: Frame, values: np.ndarray, sketch: Sketch, at: int) -> flo
 
 @inlined
 def stage_row(
-    source: Source, frame: Frame, sketch: Sketch, row: int, at: int, values: np.ndarray
+    source: Source, frame: Frame, sketch: Sketch, row: int, coming: int, at: int, values: np.ndarray
 ) -> bool:
-    """Encode a row into scratch. Return whether it is wild, as a row with NaN is."""
+    """Encode a row into scratch, and fetch one that is `coming`. Return whether it is wild."""
     read_row(source, row, values)
-    return not encode_row(frame, values, sketch, at) < WILD_SQUARE
+    return not encode_row(frame, values, sketch, at, fetch_row(source, coming)) < WILD_SQUARE
 
 
 @hot_kernel
@@ -143,15 +148,17 @@ def survey_rows(
     stop: int,
 ) -> None:
     """Add to each block's sums of x', |x'|^2 and w |x'|^2, and encode rows if they are stored."""
+    ahead = rows_ahead(source)
     for block in range(start // BLOCK, (stop + BLOCK - 1) // BLOCK):
         plain = weighted = 0.0
         for row in range(block * BLOCK, min((block + 1) * BLOCK, stop)):
-            read_next_row(source, row, values)
+            read_row(source, row, values)
+            coming = fetch_row(source, row + ahead)
             if sketch.stored:
-                square = encode_row(frame, values, sketch, row)
+                square = encode_row(frame, values, sketch, row, coming)
             else:
-                square = move_to_frame(frame, values)[0]
-            add_scaled(column_sums[block], values, 1.0, source.width)
+                square = move_to_frame(frame, values, coming[0])[0]
+            add_scaled_fetching(column_sums[block], values, 1.0, source.width, coming[1])
             plain += square
             weighted += square * weights[row] if len(weights) else square
         squares[block, 0], squares[block, 1] = plain, weighted

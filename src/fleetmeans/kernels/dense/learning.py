@@ -4,11 +4,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arithmetic import add_scaled, divide, normalise, squared_distance
-from ..arrays import F64_1D, F64_2D, I32_1D
+from ..arithmetic import (
+    add_scaled,
+    add_scaled_fetching,
+    divide,
+    normalise,
+    squared_distance,
+    squared_distance_fetching,
+)
+from ..arrays import F64_1D, F64_2D, I32_1D, I64_1D
 from ..jit import helper, hot_kernel
 from ..projection import Ball, project
-from .source import Source, prefetch_row, read_row
+from .source import Source, fetch_row, read_row, rows_ahead
 
 
 class Means(NamedTuple):
@@ -41,6 +48,27 @@ def _refresh(
             means.shifts[cluster] = 1
 
 
+@helper
+def _absorb(
+    source: Source, weights: np.ndarray, means: Means, labels: np.ndarray, squares: np.ndarray,
+    rows: np.ndarray, values: np.ndarray,
+) -> None:  # fmt: skip
+    width, ahead = source.width, rows_ahead(source)
+    for position, row in enumerate(rows):
+        coming, cluster = fetch_row(source, rows[min(position + ahead, len(rows) - 1)]), labels[row]
+        read_row(source, row, values)
+        squares[row] = squared_distance_fetching(values, means.centers[cluster], width, coming[0])
+        if weights[row] == 0:
+            continue
+        if means.masses[cluster] == 0:
+            for column in range(width):
+                means.sums[cluster, column] = 0
+        add_scaled(values, means.offsets, -1.0, len(means.offsets))
+        add_scaled_fetching(means.sums[cluster], values, weights[row], width, coming[1])
+        means.masses[cluster] += weights[row]
+        means.stale[cluster] = 1
+
+
 @hot_kernel
 def learn_batches(
     source: Source,
@@ -54,6 +82,7 @@ def learn_batches(
     squares: F64_1D,
     runners_up: F64_1D,
     scratch: F64_2D,
+    listed: I64_1D,
     first_cluster: int,
     stop_cluster: int,
 ) -> None:
@@ -61,10 +90,9 @@ def learn_batches(
 
     Writes each row's squared distance to its centre. If `searches`, also its label and the squared
     distance to the next centre. A row of no weight or a negative label changes nothing.
-    `scratch` is (2, width).
+    `scratch` is (2, width), and `listed` is scratch of any length.
     """
     width, values = source.width, scratch[0]
-    ahead = 1 + 256 // (width + 32)
     for first in range(0, source.n_rows, batch_size):
         last = min(first + batch_size, source.n_rows)
         for row in range(first, last if searches else first):
@@ -77,22 +105,10 @@ def learn_batches(
                 labels[row] = center if square < least else labels[row]
                 least, next_least = min(least, square), min(next_least, max(least, square))
             runners_up[row] = next_least
-        for row in range(first, last):
-            coming = min(row + ahead, source.n_rows - 1)
-            if first_cluster <= labels[coming] < stop_cluster:
-                prefetch_row(source, coming)
-            cluster = labels[row]
-            if not first_cluster <= cluster < stop_cluster:
-                continue
-            read_row(source, row, values)
-            squares[row] = squared_distance(values, means.centers[cluster], width)
-            if weights[row] == 0:
-                continue
-            if means.masses[cluster] == 0:
-                for column in range(width):
-                    means.sums[cluster, column] = 0
-            add_scaled(values, means.offsets, -1.0, len(means.offsets))
-            add_scaled(means.sums[cluster], values, weights[row], width)
-            means.masses[cluster] += weights[row]
-            means.stale[cluster] = 1
+        for run in range(first, last, len(listed)):
+            count = 0
+            for row in range(run, min(run + len(listed), last)):
+                listed[np.uint64(count)] = row
+                count += (first_cluster <= labels[row]) & (labels[row] < stop_cluster)
+            _absorb(source, weights, means, labels, squares, listed[:count], values)
         _refresh(means, ball, spherical, scratch, first_cluster, stop_cluster)

@@ -72,19 +72,19 @@ def pack_centers(
         terms = panels.terms[panel]
         for column in range(width):
             values[column] = centers[center, column]
-        square, largest = move_to_frame(frame, values)
+        square, largest = move_to_frame(frame, values, None)
         wild = not square < WILD_SQUARE
         if wild:
             square = largest = 0.0
             for column in range(width):
                 values[column] = 0
         if frame.form == FLOATS:
-            write_floats(values, width, words)
+            write_floats(values, width, words, None)
             middle, doubt, signs = 0.0, FLOAT_ROUNDING * square + TINY_SQUARE, 0
         else:
             scale = scale_for(largest, _LEVELS)
             words[len(words) - 1] = 0x80808080  # Columns past the width are level 0.
-            terms[C_ERROR, lane] = -2 * write_codes(values, scale, midpoints, words)
+            terms[C_ERROR, lane] = -2 * write_codes(values, scale, midpoints, words, None)
             terms[C_SCALE, lane] = -2 * scale
             terms[C_NORM, lane] = -2 * np.sqrt(square)
             _write_start(frame, words, terms, lane)

@@ -69,7 +69,7 @@ def rank_rows(
         size = min(RANK_ROWS, stop - first)
         for row in range(size):
             scratch.counts[WILD] += stage_row(
-                source, frame, sketch, first + row, row, scratch.values
+                source, frame, sketch, first + row, first + row + 4, row, scratch.values
             )
         stride = 1 if size == 1 else RANK_ROWS
         for panel in range(n_panels):

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arithmetic import squared_distance
+from ..arithmetic import squared_distance_fetching
 from ..arrays import F32_1D, F32_2D, F64_1D, I32_1D, I64_1D, U32_1D
 from ..bits import append_lanes, count_bits, lowest_bit
 from ..jit import helper, inlined
@@ -19,7 +19,7 @@ from ..vectors import (
 from .counts import READ, WASTED
 from .encoding import DOWN, FAR, TINY_SQUARE, UP
 from .panels import PANEL, Panels
-from .source import Source, prefetch_row, read_row
+from .source import Source, fetch_row, read_row, rows_ahead
 from .tile import LANES
 
 
@@ -94,16 +94,19 @@ def settle(
 ) -> None:  # fmt: skip
     """Give each row that has rivals its nearest centre, and empty the lists."""
     count = _drop_beaten_rivals(panels, labels[first:], table, span, scratch, size)
-    ahead = 1 + 256 // (source.width + 32)
+    ahead = rows_ahead(source) // 2
     scratch.counts[READ] += count
     for position in range(count):
         row = scratch.doubtful[position]
-        prefetch_row(source, first + scratch.doubtful[min(position + ahead, count - 1)])
+        coming = fetch_row(source, first + scratch.doubtful[min(position + ahead, count - 1)])
         read_row(source, first + row, scratch.values)
         best, best_slot, least = -1, scratch.own_slots[row], np.inf
         if best_slot >= 0:
             best = labels[first + row]
-            least = squared_distance(scratch.values, centers[best], source.width)
+            least = squared_distance_fetching(
+                scratch.values, centers[best], source.width, coming[0]
+            )
+            coming = coming[1], coming[0]
         entry = scratch.last_rivals[row]
         while entry >= 0:
             lanes = np.int64(scratch.rival_lanes[entry])
@@ -111,7 +114,10 @@ def settle(
                 slot = scratch.rival_panels[entry] * PANEL + lowest_bit(lanes)
                 lanes &= lanes - 1
                 center = panels.center_at[slot]
-                square = squared_distance(scratch.values, centers[center], source.width)
+                square = squared_distance_fetching(
+                    scratch.values, centers[center], source.width, coming[0]
+                )
+                coming = coming[1], coming[0]
                 wins = (square < least) | (square == least) & (center < best) | (best < 0)
                 loser, lost = best_slot if wins else slot, max(square, least) * unit * unit
                 _bound_loser(table, span, max(loser, 0) // PANEL, row, np.float32(lost))

@@ -13,12 +13,13 @@ from ..bits import append_lanes, lanes_below, lowest_bit
 from ..jit import helper, hot_kernel
 from ..vectors import (
     F32,
+    I32,
+    Memory,
     Value,
     Variable,
     constant,
     emitted,
     loop,
-    math,
     maximum,
     minimum,
     select,
@@ -28,7 +29,7 @@ from .encoding import Frame, Sketch, stage_row
 from .panels import PANEL, Panels
 from .ranking import RANK_ROWS, pop_least
 from .search import RUN
-from .source import Source, prefetch_row
+from .source import Source, rows_ahead
 from .tile import LANES, LIST_PADDING, score_rows
 
 MOST_ROUTES = 160
@@ -49,6 +50,7 @@ class RouteScratch(NamedTuple):
     visitors: U32_1D  # (rows * MOST_ROUTES + LIST_PADDING,) each panel's rows
     visitor_ends: I32_1D  # (panels + 1,)
     best: F32_1D  # (rows,)
+    best_scores: F32_2D  # (rows + 1, PANEL)
     counts: I64_1D  # (N_COUNTS,)
 
 
@@ -59,15 +61,15 @@ def _list_routes(scratch: Any, row: Value, n_panels: Value, breadth: Value, star
     for first in loop(0, n_panels, PANEL):
         nearest.value = minimum(scratch.lower[first + row].load(0, PANEL), nearest.value)
     scratch.least[0] = nearest.value
-    limit = Variable(constant(F32, -np.inf))
+    ranks = Variable(constant(I32, 0, PANEL))
     for lane in loop(0, PANEL):
-        rank = math("ctpop", (nearest.value < scratch.least[lane]).bits())
-        limit.value = select(rank < breadth, maximum(scratch.least[lane], limit.value), limit.value)
+        ranks.value = select(nearest.value > scratch.least[lane], ranks.value + 1, ranks.value)
+    limit = select(ranks.value < breadth.to(I32), nearest.value, -np.inf).reduce(maximum)
     end = Variable(start)
     for first in loop(0, n_panels, LANES):
         scores = scratch.lower[(first & -PANEL) + row].load(first & PANEL - 1, LANES)
         append_lanes(
-            ~(scores > limit.value) & lanes_below(n_panels - first, LANES),
+            ~(scores > limit) & lanes_below(n_panels - first, LANES),
             first,
             scratch.routes,
             end,
@@ -117,6 +119,23 @@ def _route_rows(
         scratch.visitors[route] = 0
 
 
+@emitted()
+def _keep_best(
+    scratch: Any, rows: Memory, count: Value, panel: Value, found: Memory, second: Memory
+) -> None:
+    """Note each row's best panel so far and its scores. A branch would often be mispredicted."""
+    for position in loop(0, count):
+        row, least = rows[position], scratch.least[position]
+        best = scratch.best[row]
+        wins, spare = least < best, scratch.best.shape[0].to(I32)
+        scratch.best_scores[select(wins, row, spare)][0] = scratch.lower[position].load(0, PANEL)
+        found[row], scratch.best[row] = (
+            select(wins, panel.to(I32), found[row]),
+            minimum(least, best),
+        )
+        second[row] = minimum(maximum(best, least), second[row])
+
+
 @hot_kernel
 def search_routed(
     source: Source,
@@ -134,8 +153,10 @@ def search_routed(
     """Label one block of rows, and write the second least score that each met, in the frame."""
     found, second, best = labels[start:], runners_up[start:], scratch.best
     for row in range(stop - start):
-        prefetch_row(source, start + row + 4)
-        scratch.counts[WILD] += stage_row(source, frame, sketch, start + row, row, scratch.values)
+        coming = start + row + rows_ahead(source)
+        scratch.counts[WILD] += stage_row(
+            source, frame, sketch, start + row, coming, row, scratch.values
+        )
         found[row], best[row], second[row] = 0, np.inf, np.inf
     _route_rows(frame, sketch, routers, breadth, scratch, stop - start)
     first = 0
@@ -146,12 +167,10 @@ def search_routed(
             score_rows(
                 frame.form, sketch, 0, rows, count, panels, panel, scratch.lower, scratch.least
             )
-            for position in range(np.uint64(count)):
-                row, least = rows[position], scratch.least[position]
-                if least < best[row]:
-                    lanes, following = pop_least(scratch.lower[position])
-                    second[row], best[row] = min(best[row], following), least
-                    found[row] = panels.center_at[panel * PANEL + lowest_bit(lanes)]
-                else:
-                    second[row] = min(second[row], least)
+            _keep_best(scratch, rows, count, panel, found, second)
         first = last
+    for row in range(stop - start):
+        if best[row] < np.inf:
+            lanes, following = pop_least(scratch.best_scores[row])
+            found[row] = panels.center_at[found[row] * PANEL + lowest_bit(lanes)]
+            second[row] = min(second[row], following)

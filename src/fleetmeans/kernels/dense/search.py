@@ -36,8 +36,8 @@ from .counts import MOVED, READ, SCORED, WILD, Moves, is_wasteful, note_move
 from .encoding import DOWN, FAR, FLOATS, N_ROW_TERMS, UP, Frame, Sketch, stage_row
 from .panels import PANEL, Panels
 from .rivals import Scratch, settle
-from .source import Source, prefetch_row
-from .tile import LANES, TILE_ROWS, each_tile, least_of_each, score_rows, upper_bounds
+from .source import Source, rows_ahead
+from .tile import LANES, LIST_PADDING, TILE_ROWS, each_tile, least_of_each, score_rows, upper_bounds
 
 RUN = 64  # Rows scored between looks at the scores, which thus stay in the first-level cache.
 MAX_RIVALS = 8 * BLOCK
@@ -159,12 +159,12 @@ def _begin_block(
 def _stage_rows(
     source: Source, frame: Frame, sketch: Sketch, scratch: Scratch, first: int, count: int
 ) -> None:
+    ahead = min(rows_ahead(source), LIST_PADDING)
     for position in range(count):
-        row = scratch.rows[position]
+        row, coming = scratch.rows[position], scratch.rows[position + ahead]
         if not scratch.staged[row]:
-            prefetch_row(source, first + scratch.rows[position + 4])
             scratch.counts[WILD] += stage_row(
-                source, frame, sketch, first + row, row, scratch.values
+                source, frame, sketch, first + row, first + coming, row, scratch.values
             )
             scratch.staged[row] = 1
             scratch.counts[READ] += 1

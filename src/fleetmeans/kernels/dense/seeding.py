@@ -102,7 +102,7 @@ def screen_trials(
                 weights[first + row] * weight_scale + 1e-30 if len(weights) else 1
             )
         for row in range(0 if sketch.stored else size):
-            stage_row(source, frame, sketch, first + row, row, scratch.values)
+            stage_row(source, frame, sketch, first + row, first + row + 4, row, scratch.values)
         for run in range(0, size, RUN):
             count = min(RUN, size - run)
             for panel in range(len(panels.words)):

@@ -13,6 +13,8 @@ from ..jit import helper, inlined, kernel
 from ..vectors import (
     I8,
     I64,
+    SWEEP_LANES,
+    Fetch,
     Memory,
     Value,
     Variable,
@@ -108,7 +110,8 @@ def prefetch_values(source: Any, row: Value) -> None:
         if columns_a_line:
             size = minimum(source.width * stride, 4096)
             Memory.at(first + size - 1, I8).prefetch()  # Few rows begin on a line.
-            for offset in loop(0, size, CACHE_LINE):
+            Memory.at(first, I8).prefetch()
+            for offset in loop(CACHE_LINE, size, CACHE_LINE):
                 Memory.at(first + offset, I8).prefetch()
         else:
             for column in loop(0, minimum(source.width, 256)):
@@ -118,12 +121,26 @@ def prefetch_values(source: Any, row: Value) -> None:
 prefetch_row = emitted()(prefetch_values)
 
 
+@emitted("int64")
+def _address_of(source: Any, row: Value) -> Value:
+    return source.address + _offsets(source, [row])[0]
+
+
 @inlined
-def read_next_row(source: Source, row: int, values: np.ndarray) -> None:
-    """For rows read in turn: hardware stops fetching while a long one is worked on."""
-    read_row(source, row, values)
-    if source.contiguous and source.width >= 64:
-        prefetch_row(source, row + 1 + 512 // source.width)
+def rows_ahead(source: Source) -> int:
+    """Enough rows to cover the wait for memory."""
+    return 2 + 1024 // (source.width + 24)
+
+
+@inlined
+def fetch_row(source: Source, row: int) -> tuple[Fetch, Fetch]:
+    """The halves of a row, for two sweeps over another. A short row is asked for at once."""
+    address, step = _address_of(source, row), source.column_stride * (SWEEP_LANES // 2)
+    if not source.contiguous or source.width < 64:
+        prefetch_row(source, row)
+        step = 0
+    middle = address + source.width // SWEEP_LANES * step + (step > 0) * (CACHE_LINE - 1)
+    return Fetch(address, step), Fetch(middle, step)
 
 
 N_GATHERED = 4  # `gather_columns` and `sweep_columns` read this many of the kinds.

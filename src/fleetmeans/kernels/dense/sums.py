@@ -2,11 +2,17 @@
 
 import numpy as np
 
-from ..arithmetic import add_scaled, normalise, squared_distance
-from ..arrays import F64_1D, F64_2D, I32_1D, I64_1D
+from ..arithmetic import (
+    add_scaled,
+    add_scaled_fetching,
+    normalise,
+    squared_distance,
+    squared_distance_fetching,
+)
+from ..arrays import F64_1D, F64_2D, I32_1D, I64_1D, U64_1D
 from ..jit import hot_kernel, inlined
-from ..vectors import Fold, Memory, Value, emitted, prefetch, sweep
-from .source import Source, prefetch_row, read_row
+from ..vectors import Fetch, Fold, Memory, Value, emitted, prefetch, sweep
+from .source import Source, fetch_row, read_row, rows_ahead
 
 # A cluster's row of `totals` is its sum of rows, then these. COUNT is a whole number, so exact.
 # CHURN is the weight that has left, counting more for a row the farther out it lies.
@@ -15,8 +21,10 @@ N_TALLIES = 3
 
 
 @inlined
-def _add_row(total: np.ndarray, values: np.ndarray, weight: float, width: int) -> None:
-    add_scaled(total, values, weight, width)
+def _add_row(
+    total: np.ndarray, values: np.ndarray, weight: float, width: int, fetch: Fetch
+) -> None:
+    add_scaled_fetching(total, values, weight, width, fetch)
     total[width + WEIGHT] += weight
     total[width + COUNT] += 1 if weight > 0 else -1
 
@@ -33,6 +41,7 @@ def move_rows(
     typical_length: float,
     totals: F64_2D,
     values: F64_1D,
+    listed: U64_1D,
     start: int,
     stop: int,
     first_cluster: int,
@@ -41,32 +50,46 @@ def move_rows(
     """Apply moves `start` to `stop` to a range of clusters, in order.
 
     With no `rows`, move i is of row i. With no `old_labels`, rows leave no cluster. Sums are
-    of the rows less `offsets`, which is empty if they are all 0.
+    of the rows less `offsets`, which is empty if they are all 0. `listed` is scratch of any length.
     """
-    width, n_mine = source.width, np.uint64(stop_cluster - first_cluster)
-    ahead = 2 + 256 // (width + 6)  # Enough rows to cover the wait for memory.
-    for move in range(start, stop):
-        row = rows[move] if len(rows) else move
-        new, old = labels[row], old_labels[move] if len(old_labels) else -1
-        if len(rows) and move + ahead < stop:
-            coming = rows[move + ahead]
-            if ahead > 8 or np.uint64(labels[coming] - first_cluster) < n_mine:
-                prefetch_row(source, coming)
-                prefetch(labels, coming)
-        joins = np.uint64(new - first_cluster) < n_mine
-        leaves = np.uint64(old - first_cluster) < n_mine
-        weight = weights[row] if len(weights) else 1.0
-        if weight == 0 or not joins | leaves:
-            continue
-        read_row(source, row, values)
-        if leaves:
-            length = np.sqrt(squared_distance(values, origin, width))
-            totals[old, width + CHURN] += weight * (1 + length / typical_length)
-        add_scaled(values, offsets, -1.0, len(offsets))
-        if joins:
-            _add_row(totals[np.uint32(new)], values, weight, width)
-        if leaves:
-            _add_row(totals[np.uint32(old)], values, -weight, width)
+    width, n_mine, ahead = source.width, np.uint64(stop_cluster - first_cluster), rows_ahead(source)
+    for first in range(start, stop, len(listed)):
+        count = 0
+        for move in range(np.uint64(first), np.uint64(min(first + len(listed), stop))):
+            listed[np.uint64(count)] = move
+            if n_mine == len(totals):
+                count += 1
+                continue
+            joins = (
+                np.uint64(labels[np.uint64(rows[move]) if len(rows) else move] - first_cluster)
+                < n_mine
+            )
+            leaves = len(old_labels) > 0 and np.uint64(old_labels[move] - first_cluster) < n_mine
+            count += joins | leaves
+        for position in range(count):
+            move, later = (
+                listed[np.uint64(position)],
+                listed[np.uint64(min(position + ahead, count - 1))],
+            )
+            row, later = (
+                (rows[move], rows[later]) if len(rows) else (np.int64(move), np.int64(later))
+            )
+            prefetch(labels, later)
+            new, old = labels[np.uint64(row)], old_labels[move] if len(old_labels) else -1
+            coming, weight = fetch_row(source, later), weights[row] if len(weights) else 1.0
+            if weight == 0:
+                continue
+            read_row(source, row, values)
+            leaves = np.uint64(old - first_cluster) < n_mine
+            if leaves:
+                length = np.sqrt(squared_distance_fetching(values, origin, width, coming[0]))
+                totals[old, width + CHURN] += weight * (1 + length / typical_length)
+            add_scaled(values, offsets, -1.0, len(offsets))
+            if np.uint64(new - first_cluster) < n_mine:
+                whole = Fetch(coming[0].address, 2 * coming[0].step)
+                _add_row(totals[np.uint32(new)], values, weight, width, whole)
+            if leaves:
+                _add_row(totals[np.uint32(old)], values, -weight, width, coming[1])
 
 
 @emitted("float64", "float64")

@@ -7,7 +7,7 @@ from ..arrays import F32_1D, F64_1D, F64_2D, I32_1D
 from ..bits import lowest_bit
 from ..dense.encoding import FLOATS, Frame, Sketch, encode_row
 from ..dense.panels import PANEL, Panels
-from ..dense.source import Source, prefetch_row, read_row
+from ..dense.source import Source, fetch_row, prefetch_row, read_row
 from ..dense.tile import LIST_PADDING, score_rows
 from ..jit import helper, kernel
 from ..vectors import F32, Memory, Value, emitted
@@ -48,9 +48,8 @@ def encode_rows(
     source: Source, frame: Frame, sketch: Sketch, values: F64_1D, start: int, stop: int
 ) -> None:
     for row in range(start, stop):
-        prefetch_row(source, row + 4)
         read_row(source, row, values)
-        encode_row(frame, values, sketch, row)
+        encode_row(frame, values, sketch, row, fetch_row(source, row + 4))
 
 
 @kernel

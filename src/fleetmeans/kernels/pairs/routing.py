@@ -8,7 +8,7 @@ from ..arithmetic import normalise
 from ..arrays import F32_1D, F64_1D, I32_1D, I64_1D, U16_2D
 from ..dense.encoding import Frame, Sketch, encode_row
 from ..dense.panels import PANEL, Panels
-from ..dense.source import Source, read_row
+from ..dense.source import Source, fetch_row, read_row
 from ..dense.tile import score_rows
 from ..jit import kernel
 from ..vectors import I32, Memory, Value, Variable, constant, emitted, loop, math, maximum
@@ -67,7 +67,8 @@ def route_rows(
         for row in range(count):
             read_row(source, first + row, scratch.values)
             size = normalise(scratch.values, source.width)
-            is_finite = encode_row(frame, scratch.values, sketch, base + row) < np.inf
+            coming = fetch_row(source, first + row + 4)
+            is_finite = encode_row(frame, scratch.values, sketch, base + row, coming) < np.inf
             cells[first + row, 0] = (0 if size > 0 else NO_DIRECTION) if is_finite else NOT_FINITE
         if len(panels.center_at) == 1:
             continue
