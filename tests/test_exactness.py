@@ -138,6 +138,15 @@ def test_screening_does_not_change_the_seeds(kind, width, monkeypatch):
     np.testing.assert_array_equal(screened, measured)
 
 
+@pytest.mark.parametrize("kind", ["blobs", "noise", "heavy tails", "far out", "outliers"])
+@pytest.mark.parametrize("width", [2, 14])
+def test_bounds_of_every_age(kind, width):
+    X = sample(kind, 8500, width, dtype=np.float64)
+    labels = lloyd(X, X[:66], 24)[1]
+    model = KMeans(66, init=X[:66], max_iter=24, tol=0, algorithm="yinyang").fit(X)
+    np.testing.assert_array_equal(model.labels_, labels)
+
+
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize(("width", "k"), [(1, 330), (3, 40)])
 def test_rows_in_boxes(kind, width, k):

@@ -131,6 +131,7 @@ def _has_close_call(squares, cosine):
 def test_drawn_fits(seeds, monkeypatch):
     monkeypatch.setattr(workers, "_LEAST_WORK", 2000)
     monkeypatch.setattr(choice, "_LEAST_BOXED_ROWS", 40)
+    monkeypatch.setattr(choice, "_LEAST_TRAILED", 3)
     followed = 0
     for seed in seeds:
         try:

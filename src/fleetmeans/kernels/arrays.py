@@ -20,7 +20,6 @@ U16_2D = Annotated[np.ndarray, "uint16", 2]
 U32_1D = Annotated[np.ndarray, "uint32", 1]
 U32_2D = Annotated[np.ndarray, "uint32", 2]
 U32_3D = Annotated[np.ndarray, "uint32", 3]
-U64_1D = Annotated[np.ndarray, "uint64", 1]
 
 CACHE_LINE = 64
 # Reductions are kept for each block of rows, so that threads do not change their order.

@@ -96,6 +96,11 @@ class Value:
         order = _shaped(I32, len(lanes))(list(lanes))
         return Value(_builder.shuffle_vector(self.ir, (other or self).ir, order))
 
+    def look_up(self, lanes: "Value") -> "Value":
+        """As `pick`, by numbers that are known only as the code runs."""
+        picked = (_builder.extract_element(self.ir, lanes[lane].ir) for lane in range(lanes.lanes))
+        return pack([Value(each) for each in picked])
+
     def split(self, lanes: int) -> list["Value"]:
         return [self.pick(range(first, first + lanes)) for first in range(0, self.lanes, lanes)]
 

@@ -15,10 +15,12 @@ from .searches import (
     in_whole_vectors,
 )
 from .tile_search import TileSearch
+from .trail import trail_bytes
 
 # Measured on Zen 5. Packing rows into boxes costs about as much as this many centres do in lanes.
 _LEAST_BOXED_ONCE, _WIDEST_BOXED_ONCE = 320, 6
 _LEAST_BOXED_ROWS = 4096
+_LEAST_TRAILED = 128  # With fewer rows for each centre, a trail costs more than it saves.
 
 
 def single_search(matrix: Matrix, packed: PackedCenters) -> Search:
@@ -62,4 +64,10 @@ def choose_search(
     worthwhile = max(32, 4 * words_in_row(matrix.encoding.frame))
     wanted = {"lloyd": 0, "hamerly": 1}.get(algorithm, min(ceil_div(n_centers, PANEL), worthwhile))
     column = 4 * ceil_div(matrix.n_rows, BLOCK) * BLOCK
-    return TileSearch(matrix, packed, allowance(wanted * column, memory_limit) // column, store)
+    # Parts have no trail, as their searches last for one pass.
+    may_trail = wanted > 0 and store is UNKEPT and matrix.n_rows >= _LEAST_TRAILED * n_centers
+    size = wanted * column + may_trail * trail_bytes(centers)
+    allowed = allowance(size, memory_limit)
+    return TileSearch(
+        matrix, packed, min(allowed // column, wanted), store, may_trail and allowed == size
+    )

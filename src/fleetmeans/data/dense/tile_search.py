@@ -3,6 +3,7 @@
 import numpy as np
 
 from ...kernels.arrays import BLOCK, aligned, ceil_div
+from ...kernels.dense.ages import AGES
 from ...kernels.dense.counts import (
     N_COUNTS,
     Moves,
@@ -29,13 +30,19 @@ from .searches import (
     in_whole_vectors,
     report_of,
 )
+from .trail import Trail
 
 
 class TileSearch:
     """Tiles, with a bound for each row and each of `n_groups` groups of centres, which may be 0."""
 
     def __init__(
-        self, matrix: Matrix, packed: PackedCenters, n_groups: int, store: Store = UNKEPT
+        self,
+        matrix: Matrix,
+        packed: PackedCenters,
+        n_groups: int,
+        store: Store = UNKEPT,
+        keeps_trail: bool = False,
     ) -> None:
         centers = packed.centers
         self.algorithm = ("lloyd", "hamerly", "yinyang")[min(n_groups, 2)]
@@ -46,7 +53,8 @@ class TileSearch:
         n_panels = ceil_div(len(centers), PANEL)
         self.row_cost = 20 + n_panels * (4 + words_in_row(matrix.encoding.frame) / 3)
         self._matrix, self._centers, self._n_groups = matrix, centers, n_groups
-        self._packed, self._store = packed, store
+        self._packed, self._store, self._keeps_trail = packed, store, keeps_trail
+        self._trail: Trail | None = None
         self._bounds = self._new_bounds(0, 1, UNKEPT)
         self._scratch = PerWorker(lambda: _tile_scratch(matrix.width))
         if "order" in store:
@@ -58,7 +66,10 @@ class TileSearch:
         n_groups = ceil_div(len(self._centers), span * PANEL)
         upper = store.array("upper", (n_rows,), np.float32, np.inf)
         lower = store.array("lower", (ceil_div(n_rows, BLOCK), n_groups, BLOCK), np.float32, 0)
-        drifts = np.zeros(len(self._centers), np.float32), np.zeros(n_groups, np.float32)
+        drifts = (
+            np.zeros(len(self._centers), np.float32),
+            np.full((n_groups, AGES), np.inf, np.float32),
+        )
         return Bounds(span, upper, lower, *drifts, np.empty(0, np.float32))
 
     def _group_centers(self) -> None:
@@ -69,6 +80,7 @@ class TileSearch:
             self._order[:] = grouped_order(self._centers, span * PANEL, self._matrix.workers)
         self._packed = PackedCenters(self._centers, self._order)
         self._bounds = self._new_bounds(self._matrix.n_rows, span, self._store)
+        self._trail = Trail(self._matrix, self._centers) if self._keeps_trail else None
 
     def follow(self, shifts: np.ndarray) -> None:
         matrix, bounds = self._matrix, self._bounds
@@ -78,7 +90,10 @@ class TileSearch:
         elif self._n_groups:
             bounds.center_drifts[:] = drifts = drifts_of(shifts, matrix.unit)
             firsts = np.arange(0, len(shifts), bounds.panels_per_group * PANEL)
-            np.maximum.reduceat(drifts[self._order], firsts, out=bounds.group_drifts)
+            if self._trail is None:
+                bounds.losses[:] = np.maximum.reduceat(drifts[self._order], firsts)[:, None]
+            else:
+                bounds.losses[:] = self._trail.losses(self._order, firsts)
         self._packed.refresh(matrix.encoding.frame, shifts, matrix.workers)
 
     def forget(self) -> None:

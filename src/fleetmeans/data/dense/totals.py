@@ -36,7 +36,7 @@ def add_rows(
     offsets = offsets if offsets.any() else offsets[:0]
 
     def task(worker: int, start: int, stop: int) -> None:
-        mine = np.empty(min(count, 4096), np.uint64)
+        mine = np.empty(min(count, 4096), np.uint32)
         for part, share in (divmod(piece, n_ranges) for piece in range(start, stop)):
             move_rows(
                 matrix.source, rows.kernel_weights, labels, numbers, old_labels, frame.origin,

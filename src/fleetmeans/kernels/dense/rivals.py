@@ -16,6 +16,7 @@ from ..vectors import (
     emitted,
     loop,
 )
+from .ages import lower_to
 from .counts import READ, WASTED
 from .encoding import DOWN, FAR, TINY_SQUARE, UP
 from .panels import PANEL, Panels
@@ -58,7 +59,7 @@ def _rows_with_rivals(scratch: Any, size: Value) -> Value:
 def _bound_loser(table: np.ndarray, span: int, panel: int, row: int, square: np.float32) -> None:
     group = np.uint32(panel) // np.uint32(span)
     distance = min(np.sqrt(max(square, np.float32(0))), np.float32(FAR)) * DOWN
-    table[group, row] = min(table[group, row], distance)
+    lower_to(table[group], row, distance)
 
 
 @helper

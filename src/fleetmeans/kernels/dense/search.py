@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import BLOCK, F32_1D, F32_3D, F64_2D, I32_1D
+from ..arrays import BLOCK, F32_1D, F32_2D, F32_3D, F64_2D, I32_1D
 from ..bits import append_lanes, lanes_below
 from ..jit import helper, hot_kernel
 from ..vectors import (
@@ -28,10 +28,10 @@ from ..vectors import (
     math,
     maximum,
     minimum,
-    multiply_add,
     prefetch,
     select,
 )
+from .ages import AGES, aged, newborn
 from .counts import MOVED, READ, SCORED, WILD, Moves, is_wasteful, note_move
 from .encoding import DOWN, FAR, FLOATS, N_ROW_TERMS, UP, Frame, Sketch, stage_row
 from .panels import PANEL, Panels
@@ -53,26 +53,28 @@ class Bounds(NamedTuple):
     upper_bounds: F32_1D  # (rows,) on the distance to the row's own centre
     lower_bounds: F32_3D  # (blocks, groups, BLOCK) on the distance to a group's other centres
     center_drifts: F32_1D  # (centres,) how far each has moved since the last pass
-    group_drifts: F32_1D  # (groups,) the most that a member has moved
+    losses: F32_2D  # (groups, AGES) what a bound of each age loses in this pass
     runners_up: F32_1D  # (rows,) where no bounds are kept, gets that for all centres; or empty
 
 
 @emitted("int64")
-def _select_rows(bounds: Memory, drift: Value, limits: Memory, size: Value, rows: Memory) -> Value:
+def _select_rows(
+    bounds: Memory, losses: Memory, limits: Memory, size: Value, rows: Memory
+) -> Value:
     """Loosen a group's bounds and list the rows that need it. Their bounds start afresh."""
     count = Variable(constant(I64, 0))
     for first in loop(0, size, LANES):
-        bound = maximum(multiply_add(bounds.load(first, LANES), DOWN, drift * -1), 0)
+        bound, kept = aged(bounds.load(first, LANES), losses.load(0, AGES))
         # Skipped when d(x, c) >= bound > sqrt(limit) >= d(x, nearest) for every c of the group.
         needed = bound * bound <= limits.load(first, LANES)
-        bounds[first] = select(needed, constant(bound.kind, FAR), bound)
+        bounds[first] = select(needed, newborn(constant(bound.kind, FAR, LANES)), kept)
         append_lanes(needed, first, rows, count)
     rows[count.value] = rows[maximum(count.value - 1, 0)].spread(TILE_ROWS)
     return count.value
 
 
 def _tighten(bounds: Memory, rows: list[Value], squares: Value) -> None:
-    distances = math("sqrt", maximum(squares, 0)) * DOWN
+    distances = newborn(math("sqrt", maximum(squares, 0)) * DOWN)
     for lane, row in enumerate(rows):
         bounds[row] = minimum(distances[lane], bounds[row])
 
@@ -217,8 +219,9 @@ def search_tiles(
         _begin_block(panels, labels, bounds, scratch, sketch.terms[base:], first, size)
         n_rivals = 0
         for group in range(len(table)):
-            drift = bounds.group_drifts[group] if remembers else np.float32(np.inf)
-            count = _select_rows(table[group], drift, scratch.limits, size, scratch.rows)
+            count = _select_rows(
+                table[group], bounds.losses[group], scratch.limits, size, scratch.rows
+            )
             if not sketch.stored:
                 _stage_rows(source, frame, sketch, scratch, first, count)
             for panel in range(group * span, min((group + 1) * span, n_panels)):

@@ -9,7 +9,7 @@ from ..arithmetic import (
     squared_distance,
     squared_distance_fetching,
 )
-from ..arrays import F64_1D, F64_2D, I32_1D, I64_1D, U64_1D
+from ..arrays import F64_1D, F64_2D, I32_1D, I64_1D, U32_1D
 from ..jit import hot_kernel, inlined
 from ..vectors import Fetch, Fold, Memory, Value, emitted, prefetch, sweep
 from .source import Source, fetch_row, read_row, rows_ahead
@@ -29,6 +29,24 @@ def _add_row(
     total[width + COUNT] += 1 if weight > 0 else -1
 
 
+@inlined
+def _list_moves(
+    labels: np.ndarray, rows: np.ndarray, old_labels: np.ndarray, first_cluster: int,
+    n_mine: np.uint64, is_whole: bool, first: int, listed: np.ndarray,
+) -> int:  # fmt: skip
+    """Of as many moves from `first` as `listed` has room for, those that touch these clusters."""
+    count = 0
+    for step in range(len(listed)):
+        listed[np.uint64(count)], move = step, np.uint64(first + step)
+        if is_whole:
+            count += 1
+            continue
+        new = labels[np.uint64(rows[move]) if len(rows) else move]
+        old = old_labels[move] if len(old_labels) else new
+        count += int(min(np.uint64(new - first_cluster), np.uint64(old - first_cluster)) < n_mine)
+    return count
+
+
 @hot_kernel
 def move_rows(
     source: Source,
@@ -41,7 +59,7 @@ def move_rows(
     typical_length: float,
     totals: F64_2D,
     values: F64_1D,
-    listed: U64_1D,
+    listed: U32_1D,
     start: int,
     stop: int,
     first_cluster: int,
@@ -53,27 +71,14 @@ def move_rows(
     of the rows less `offsets`, which is empty if they are all 0. `listed` is scratch of any length.
     """
     width, n_mine, ahead = source.width, np.uint64(stop_cluster - first_cluster), rows_ahead(source)
+    is_whole = stop_cluster - first_cluster == len(totals)
     for first in range(start, stop, len(listed)):
-        count = 0
-        for move in range(np.uint64(first), np.uint64(min(first + len(listed), stop))):
-            listed[np.uint64(count)] = move
-            if n_mine == len(totals):
-                count += 1
-                continue
-            joins = (
-                np.uint64(labels[np.uint64(rows[move]) if len(rows) else move] - first_cluster)
-                < n_mine
-            )
-            leaves = len(old_labels) > 0 and np.uint64(old_labels[move] - first_cluster) < n_mine
-            count += joins | leaves
+        run = listed[: min(len(listed), stop - first)]
+        count = _list_moves(labels, rows, old_labels, first_cluster, n_mine, is_whole, first, run)
         for position in range(count):
-            move, later = (
-                listed[np.uint64(position)],
-                listed[np.uint64(min(position + ahead, count - 1))],
-            )
-            row, later = (
-                (rows[move], rows[later]) if len(rows) else (np.int64(move), np.int64(later))
-            )
+            move, later = run[np.uint64(position)], run[np.uint64(min(position + ahead, count - 1))]
+            move, later = first + move, first + later
+            row, later = (rows[move], rows[later]) if len(rows) else (move, later)
             prefetch(labels, later)
             new, old = labels[np.uint64(row)], old_labels[move] if len(old_labels) else -1
             coming, weight = fetch_row(source, later), weights[row] if len(weights) else 1.0
