@@ -7,7 +7,7 @@ import numpy as np
 from ..data.parts.lottery import Lottery
 from ..data.parts.part import Needs, Part
 from ..data.parts.parts import Parts
-from ..kernels.sampling import shuffle_places
+from ..kernels.sampling import SHUFFLE_LANES, shuffle_places
 
 
 def own_stream(random: np.random.Generator) -> np.random.Generator:
@@ -17,9 +17,10 @@ def own_stream(random: np.random.Generator) -> np.random.Generator:
 
 def shuffled(start: int, stop: int, count: int, keys: np.ndarray) -> np.ndarray:
     """Part of the permutation of `count` items that keys from `new_keys` choose."""
-    places = np.arange(start, stop)
+    places = np.arange(start, stop + (start - stop) % SHUFFLE_LANES)
+    places[stop - start :] = 0
     shuffle_places(places, count, keys)
-    return places
+    return places[: stop - start]
 
 
 def new_keys(random: np.random.Generator) -> np.ndarray:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..data.interface import Learner, Lesson
+from ..kernels.counting import tally_lesson
 from .reseeding import split_centers
 
 # Tuned with the decay schedule's constants. A split is taken to gain this share of what removing a
@@ -30,17 +31,7 @@ class Relocator:
 
     def observe(self, lesson: Lesson, rows: np.ndarray, weights: np.ndarray) -> float:
         """Return the recent inertia for each unit of weight."""
-        labels, squares, runners_up = lesson
-        if labels.min() < 0:
-            labels, squares, runners_up, rows, weights = (
-                a[lesson.labels >= 0] for a in (*lesson, rows, weights)
-            )
-        margins = np.clip(runners_up - squares, 0, 1e205)
-        for tally, amounts in zip(
-            self._tallies, (weights, weights * squares, weights * margins), strict=True
-        ):
-            tally += np.bincount(labels, amounts, len(tally))
-        self._members[labels] = rows
+        tally_lesson(*lesson, rows, weights, self._tallies, self._members)
         return float(self._inertias.sum() / (self._weights.sum() or 1))
 
     def scale(self, factor: float) -> None:

@@ -5,6 +5,9 @@ import numpy as np
 from .arithmetic import dot, total_of
 from .arrays import BLOCK, F64_1D, I64_1D
 from .jit import kernel
+from .vectors import I64, Memory, Value, Variable, constant, emitted, loop, select
+
+SHUFFLE_LANES = 32
 
 
 @kernel
@@ -46,23 +49,30 @@ def draw_rows(
     return True
 
 
+@emitted("boolean")
+def _walk(places: Memory, least: Value, count: Value, bits: Value, keys: Memory) -> Value:
+    """Permute those of the first items that reach `least`. Return whether any reaches `count`."""
+    old, mask = places.load(0, SHUFFLE_LANES), (constant(I64, 1) << bits) - 1
+    items = Variable(old)
+    for key in (keys[at] for at in loop(0, keys.shape[0])):
+        mixed = (items.value * (key | 1) + (key >> 20)) & mask
+        items.value = mixed ^ (mixed >> ((bits + 1) >> 1))
+    places[0] = new = select(old < least, old, items.value)
+    return (~(new < count)).bits() > 0
+
+
 @kernel
 def shuffle_places(places: I64_1D, count: int, keys: I64_1D) -> None:
     """Replace each place below `count` by its item in the permutation that the `keys` choose.
 
     Each round is one to one on numbers of as many bits as `count` has. A number that lands beyond
-    `count` goes round again (cycle walking: Black and Rogaway, CT-RSA 2002).
+    `count` goes round again (cycle walking: Black and Rogaway, CT-RSA 2002). `places` are in whole
+    SHUFFLE_LANES.
     """
     bits = 2
     while 1 << bits < count:
         bits += 1
-    mask, half = (1 << bits) - 1, (bits + 1) // 2
-    for at in range(len(places)):
-        item = places[at]
-        while True:
-            for key in keys:
-                item = (item * (key | 1) + (key >> 20)) & mask
-                item ^= item >> half
-            if item < count:
-                break
-        places[at] = item
+    for first in range(0, len(places), SHUFFLE_LANES):
+        least = 0
+        while _walk(places[first:], least, count, bits, keys):
+            least = count

@@ -42,7 +42,7 @@ class DenseMembers(Members):
         self._search: Search = choose_search(
             rows.matrix, PackedCenters(centers), algorithm, bounds_limit, store
         )
-        self._labels = self._search.labels
+        self._labels, self._effort = self._search.labels, 1.0
 
     @cached_property
     def _moves(self) -> Moves:
@@ -51,8 +51,12 @@ class DenseMembers(Members):
     def label(self, shifts: np.ndarray | None, moves: Moves = NO_MOVES) -> list[Report]:
         if shifts is not None:
             self._search.follow(shifts)
-        task, cost = partial(self._search.run, moves), self._search.row_cost
-        return list(chain(*self._matrix.workers.run(task, self._matrix.n_rows, cost, BLOCK)))
+        task, cost = partial(self._search.run, moves), self._search.row_cost * self._effort
+        reports = list(chain(*self._matrix.workers.run(task, self._matrix.n_rows, cost, BLOCK)))
+        if self._search.algorithm != "lloyd":  # Bounds will save about as much in the next pass.
+            n_scored = sum([report.n_scored for report in reports])
+            self._effort = min(0.1 + n_scored / (self._matrix.n_rows * self.n_clusters), 1)
+        return reports
 
     def assign(self, shifts: np.ndarray | None, totals: np.ndarray) -> Work:
         if shifts is None:

@@ -91,6 +91,7 @@ def _new_scratch(n_rows: int, width: int, n_panels: int) -> RouteScratch:
         visitors=np.empty(n_rows * MOST_ROUTES + LIST_PADDING, np.uint32),
         visitor_ends=np.empty(n_panels + 1, np.int32),
         best=np.empty(n_rows, np.float32),
-        best_scores=aligned((n_rows + 1, PANEL), np.float32),
+        best_scores=aligned((n_rows, PANEL), np.float32),
+        wins=np.empty(RUN, np.uint32),
         counts=np.zeros(N_COUNTS, np.int64),
     )

@@ -13,7 +13,9 @@ from ..bits import append_lanes, lanes_below, lowest_bit
 from ..jit import helper, hot_kernel
 from ..vectors import (
     F32,
+    I8,
     I32,
+    I64,
     Memory,
     Value,
     Variable,
@@ -50,7 +52,8 @@ class RouteScratch(NamedTuple):
     visitors: U32_1D  # (rows * MOST_ROUTES + LIST_PADDING,) each panel's rows
     visitor_ends: I32_1D  # (panels + 1,)
     best: F32_1D  # (rows,)
-    best_scores: F32_2D  # (rows + 1, PANEL)
+    best_scores: F32_2D  # (rows, PANEL)
+    wins: U32_1D  # (RUN,)
     counts: I64_1D  # (N_COUNTS,)
 
 
@@ -61,10 +64,9 @@ def _list_routes(scratch: Any, row: Value, n_panels: Value, breadth: Value, star
     for first in loop(0, n_panels, PANEL):
         nearest.value = minimum(scratch.lower[first + row].load(0, PANEL), nearest.value)
     scratch.least[0] = nearest.value
-    ranks = Variable(constant(I32, 0, PANEL))
-    for lane in loop(0, PANEL):
-        ranks.value = select(nearest.value > scratch.least[lane], ranks.value + 1, ranks.value)
-    limit = select(ranks.value < breadth.to(I32), nearest.value, -np.inf).reduce(maximum)
+    nearer = [(nearest.value > scratch.least[lane]).to(I8, signed=False) for lane in range(PANEL)]
+    ranks = sum(nearer[1:], nearer[0])
+    limit = select(ranks < breadth.to(I8), nearest.value, -np.inf).reduce(maximum)
     end = Variable(start)
     for first in loop(0, n_panels, LANES):
         scores = scratch.lower[(first & -PANEL) + row].load(first & PANEL - 1, LANES)
@@ -124,16 +126,18 @@ def _keep_best(
     scratch: Any, rows: Memory, count: Value, panel: Value, found: Memory, second: Memory
 ) -> None:
     """Note each row's best panel so far and its scores. A branch would often be mispredicted."""
+    n_wins = Variable(constant(I64, 0))
     for position in loop(0, count):
         row, least = rows[position], scratch.least[position]
-        best = scratch.best[row]
-        wins, spare = least < best, scratch.best.shape[0].to(I32)
-        scratch.best_scores[select(wins, row, spare)][0] = scratch.lower[position].load(0, PANEL)
-        found[row], scratch.best[row] = (
-            select(wins, panel.to(I32), found[row]),
+        best, scratch.wins[n_wins.value] = scratch.best[row], position.to(I32)
+        scratch.best[row], second[row] = (
             minimum(least, best),
+            minimum(maximum(best, least), second[row]),
         )
-        second[row] = minimum(maximum(best, least), second[row])
+        n_wins.value += (least < best).to(I64, signed=False)
+    for position in (scratch.wins[win] for win in loop(0, n_wins.value)):
+        scratch.best_scores[rows[position]][0] = scratch.lower[position].load(0, PANEL)
+        found[rows[position]] = panel.to(I32)
 
 
 @hot_kernel
