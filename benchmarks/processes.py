@@ -1,10 +1,12 @@
 """Whole processes, from start to exit."""
 
+import compileall
 import os
 import subprocess
 import sys
 import tempfile
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 
 from . import datasets
@@ -33,6 +35,8 @@ def process(*command, cold=False):
 
 
 def fleetmeans(*arguments, cold=False):
+    # Installing a wheel compiles its bytecode, as it did the peers'. A checkout may have none.
+    compileall.compile_dir(Path(find_spec(US).origin).parent, quiet=2)
     return process(Path(sys.executable).with_name("fleetmeans"), *arguments, cold=cold)
 
 
