@@ -13,8 +13,10 @@ from ..algorithms.limits import InvalidParameterError
 from ..algorithms.minibatch import result_centers
 from ..algorithms.settings import MiniBatchSettings
 from ..data.checks import as_centers, check_width, is_sparse, result_dtype
+from ..data.dense.layout import by_rows, is_by_columns
 from ..data.preparing.centers import centers_for
 from ..data.weights import as_weights, total_inertia
+from ..data.workers import Workers
 from .arrays import as_array
 from .base import CenterModel
 
@@ -174,6 +176,7 @@ class MiniBatchKMeans(CenterModel):
         else:
             rows, settings = self._query(X)[1], among_prepared(settings, self.preparation_)
         weights = as_weights(sample_weight, rows.shape[0])
+        rows = by_rows(rows, Workers(self.n_threads)) if is_by_columns(rows) else rows
         increments = getattr(self, "_increments", None) or Increments(self.random_state)
         if not self.__sklearn_is_fitted__():
             self._dtype = rows.dtype

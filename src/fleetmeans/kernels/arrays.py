@@ -39,5 +39,12 @@ def aligned(
     return np.ndarray(shape, dtype, raw.data, -raw.ctypes.data % CACHE_LINE)
 
 
+def starts_of(lengths: np.ndarray) -> np.ndarray:
+    """Where runs of these lengths begin, and where the last ends."""
+    starts = np.zeros(len(lengths) + 1, np.int64)
+    lengths.cumsum(out=starts[1:])
+    return starts
+
+
 def ceil_div(count: int, size: int) -> int:
     return -(-count // size)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
+from ...kernels.arrays import starts_of
 from ...kernels.sparse.source import sparse_source
 from ...kernels.sparse.sums import Changes, Clusters, update_clusters
 from ..checks import as_csr, with_dtype
@@ -62,7 +63,7 @@ class SparseCenters:
         clusters = self._clusters
         runs = list(map(slice, clusters.starts, clusters.stops))
         parts = (np.concatenate([part[run] for run in runs]) for part in (values, clusters.terms))
-        starts = np.r_[0, (clusters.stops - clusters.starts).cumsum()]
+        starts = starts_of(clusters.stops - clusters.starts)
         narrow = starts.astype(np.int32) if starts[-1] < 2**31 else starts
         return csr_array((*parts, narrow), (self.count, self._width))
 
@@ -72,7 +73,7 @@ class SparseCenters:
         """The new centres, with the shifts and explained inertia of `update_clusters`."""
         old, width, starts = self._clusters, self._width, matrix.values.indptr
         lengths = starts[changes.rows + 1] - starts[changes.rows]
-        n_read = np.diff(np.r_[0, lengths.cumsum()][changes.starts])
+        n_read = np.diff(starts_of(lengths)[changes.starts])
         rooms = np.minimum(old.stops - old.starts + n_read, width) + 1
         new = _new_clusters(rooms.cumsum() - rooms, int(rooms.sum()))
         shifts, explained = np.empty((2, self.count))

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
+from ...kernels.arrays import starts_of
 from ...kernels.projection import Ball
 from ...kernels.sparse.learning import export_centers, learn_sparse_batches
 from ...kernels.sparse.table import LENGTH, Scratch
@@ -56,7 +57,7 @@ class SparseLearner:
         self._absorb(matrix, rows, weights, len(rows), lesson, len(rows))
 
     def centers(self, clusters: np.ndarray) -> Any:
-        starts = np.r_[0, self._table.arrays.member_lists[clusters, LENGTH].cumsum()]
+        starts = starts_of(self._table.arrays.member_lists[clusters, LENGTH])
         terms, values = np.empty(starts[-1], np.int32), np.empty(starts[-1])
         export_centers(self._table.arrays, clusters, terms, values)
         narrow = starts.astype(np.int32) if starts[-1] < 2**31 else starts

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ...kernels.arrays import starts_of
 from ...kernels.sparse.search import TIE
 from ...kernels.sparse.sums import Changes
 from ..interface import Census, Far, Lesson, Work
@@ -40,9 +41,9 @@ class SparseMembers:
         if shifts is None:
             self._gaps[:] = 0
         else:
-            next_most, most = np.sort(np.r_[0, shifts])[-2:]
+            next_most, most = np.sort(np.append(shifts, 0))[-2:]
             losses = (shifts + np.where(shifts == most, next_most, most)) * (1 + 1e-9)
-            self._gaps -= losses[self._labels]
+            self._gaps -= losses.take(self._labels)
         rows = np.flatnonzero(self._gaps <= 0)
         labels, squares, runners_up = self._search(rows, measures=False)
         searched = slice(None) if len(rows) == len(self._gaps) else rows
@@ -61,7 +62,9 @@ class SparseMembers:
         return found
 
     def _weights_of(self, labels: np.ndarray) -> np.ndarray:
-        return np.bincount(labels, self._rows.weights, self.centers.count).astype(np.float64)
+        if self._rows.weights is None:
+            return sizes_of(labels, self.centers.count).astype(np.float64)
+        return np.bincount(labels, self._rows.weights, self.centers.count)
 
     def farthest(self, count: int) -> Far:
         squares = self._search(None, measures=True).squares
@@ -97,7 +100,7 @@ class SparseMembers:
         clusters = np.concatenate([members[joined], old[left]])
         order = clusters.astype(np.min_scalar_type(count)).argsort(kind="stable")
         return self._matrix, Changes(
-            starts=np.r_[0, np.bincount(clusters, minlength=count).cumsum()],
+            starts=starts_of(np.bincount(clusters, minlength=count)),
             rows=np.concatenate([joined, left])[order],
             weights=np.concatenate([weights[joined], -weights[left]])[order],
             afresh=afresh.astype(np.int32),

@@ -57,7 +57,9 @@ class TermTable:
         terms = terms[: count_terms(source, n_centers, step, places, terms, row)]
         is_dense = places[terms] > longest_list
         dense_terms, listed_terms = terms[is_dense], terms[~is_dense]
-        lists = _lists_of(np.r_[0, places[listed_terms]], spare // 24 * (longest_list > 0))
+        lists = _lists_of(
+            np.concatenate([[0], places[listed_terms]]), spare // 24 * (longest_list > 0)
+        )
         member_lists = _lists_of(lengths if learns else lengths[:0], 0)
         n_postings, n_members = (
             int(part[:, ROOM].sum()) for part in (lists[: len(listed_terms) + 1], member_lists)

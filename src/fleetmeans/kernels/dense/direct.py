@@ -1,10 +1,13 @@
 """Float64 distances with no filter in front: to a row's own centre, or to every centre."""
 
+from typing import Any
+
 from ..arithmetic import squared_distance
 from ..arrays import BLOCK, F64_1D, F64_2D, I32_1D
 from ..jit import hot_kernel, kernel
 from ..vectors import (
     F64,
+    SWEEP_LANES,
     Memory,
     Value,
     Variable,
@@ -12,11 +15,36 @@ from ..vectors import (
     emitted,
     loop,
     math,
+    maximum,
     multiply_add,
+    pack,
+    when,
 )
-from .source import Source, read_row
+from .source import N_GATHERED, Source, gather_columns, read_row
 
 TABLE_ROWS, TABLE_CENTERS = 8, 16
+
+
+@emitted("float64")
+def _measure_in_lanes(
+    source: Any, centers: Memory, labels: Memory, weights: Memory, squares: Memory, first: Value,
+    last: Value,
+) -> Value:  # fmt: skip
+    """For whole vectors of rows narrower than one. Each rounds as `squared_distance` would."""
+    total = Variable(constant(F64, 0, SWEEP_LANES))
+    for row in loop(first, last, SWEEP_LANES):
+        rows = [row + lane for lane in range(SWEEP_LANES)]
+        points = [centers[maximum(labels[each], 0)] for each in rows]
+        square = Variable(constant(F64, 0, SWEEP_LANES))
+        for column, values in gather_columns(source, rows):
+            difference = values - pack([point[column] for point in points])
+            square.value += difference * difference
+        with when(squares.shape[0] > 0):
+            squares[row] = square.value
+        with when(weights.shape[0] > 0):
+            square.value *= weights.load(row, SWEEP_LANES)
+        total.value += square.value
+    return total.value.reduce(Value.__add__)
 
 
 @hot_kernel
@@ -32,9 +60,12 @@ def measure_own(
     stop: int,
 ) -> None:
     """Write each block's weighted inertia, and each row's squared distance unless that is empty."""
+    in_lanes = source.width < SWEEP_LANES and source.kind < N_GATHERED and not source.unit_length
     for first in range(start, stop, BLOCK):
-        total = 0.0
-        for row in range(first, min(first + BLOCK, stop)):
+        last = min(first + BLOCK, stop)
+        middle = last - (last - first) % SWEEP_LANES if in_lanes else first
+        total = _measure_in_lanes(source, centers, labels, weights, squares, first, middle)
+        for row in range(middle, last):
             read_row(source, row, values)
             square = squared_distance(values, centers[max(labels[row], 0)], source.width)
             total += square * weights[row] if len(weights) else square
