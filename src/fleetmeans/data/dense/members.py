@@ -32,16 +32,14 @@ class DenseMembers(Members):
     def __init__(
         self,
         rows: "DenseRows",
-        centers: np.ndarray,
+        packed: PackedCenters,
         algorithm: str,
         bounds_limit: int | None,
         store: Store = UNKEPT,
     ) -> None:
-        self.rows, self.n_clusters = rows, len(centers)
-        self._matrix, self._centers = rows.matrix, centers
-        self._search: Search = choose_search(
-            rows.matrix, PackedCenters(centers), algorithm, bounds_limit, store
-        )
+        self.rows, self.n_clusters = rows, len(packed.centers)
+        self._matrix, self._centers = rows.matrix, packed.centers
+        self._search: Search = choose_search(rows.matrix, packed, algorithm, bounds_limit, store)
         self._labels, self._effort = self._search.labels, 1.0
 
     @cached_property

@@ -32,11 +32,27 @@ def grouped_order(centers: np.ndarray, group_size: int, workers: Workers) -> np.
 
 
 class PackedCenters:
-    """Float64 centres, and their panels in one frame, made for each form when first wanted."""
+    """Float64 centres, and their panels in one frame, made for each form when first wanted.
 
-    def __init__(self, centers: np.ndarray, order: np.ndarray | None = None) -> None:
-        self.centers, self._order = centers, order
+    Centres that `are_fixed` never change, so the searches of many parts can share their panels.
+    """
+
+    def __init__(
+        self, centers: np.ndarray, order: np.ndarray | None = None, are_fixed: bool = False
+    ) -> None:
+        self.centers, self._order, self._are_fixed = centers, order, are_fixed
         self._by_form: dict[int, Panels] = {}
+        self._groupings: dict[int, np.ndarray] = {}
+        self._by_order: dict[bytes, PackedCenters] = {}
+
+    def grouping(self, group_size: int, workers: Workers) -> np.ndarray:
+        if group_size not in self._groupings:
+            self._groupings[group_size] = grouped_order(self.centers, group_size, workers)
+        return self._groupings[group_size]
+
+    def in_order(self, order: np.ndarray) -> "PackedCenters":
+        packed = PackedCenters(self.centers, order.copy(), self._are_fixed)
+        return self._by_order.setdefault(order.tobytes(), packed)
 
     def panels(self, frame: Frame, workers: Workers) -> Panels:
         if frame.form not in self._by_form:  # Two threads may both pack, to equal results.
@@ -47,7 +63,7 @@ class PackedCenters:
 
     def refresh(self, frame: Frame, shifts: np.ndarray, workers: Workers) -> None:
         """Take in the centres that have moved, and forget other forms."""
-        if frame.form in self._by_form:
+        if frame.form in self._by_form and not self._are_fixed:
             self._pack(frame, self._by_form[frame.form], shifts, workers)
         self._by_form = {frame.form: self.panels(frame, workers)}
 

@@ -9,6 +9,7 @@ import numpy as np
 from ...kernels.dense.sums import CHURN, COUNT, N_TALLIES, WEIGHT, update_centers
 from ..interface import NO_WORK, Census, Far, Work
 from ..weights import LEAST_INERTIA, MOST_CHURN, check_some_direction
+from .panels import PackedCenters
 
 _NO_ROWS = np.empty(0, np.int64)
 
@@ -123,10 +124,10 @@ class DensePartition:
         return rounded, *self._members.finish(self._shifts)
 
     def snapshot(self) -> dict[str, Any]:
-        labelled = self._members.passes.labelled
+        labelled = self._members.passes.labelled.centers
         state = {"centers": self._centers, "totals": self._totals, "shifts": self._shifts}
         return state | {"labelled": labelled}
 
     def resume(self, snapshot: dict[str, Any]) -> None:
         self._totals[:], self._shifts = snapshot["totals"], snapshot["shifts"]
-        self._members.passes.resume(snapshot["labelled"])
+        self._members.passes.resume(PackedCenters(snapshot["labelled"], are_fixed=True))

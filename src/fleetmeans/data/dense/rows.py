@@ -13,6 +13,7 @@ from .encoded import NO_WEIGHTS, Matrix, take
 from .few_seeds import FewSeedDistances, are_few
 from .frame import Geometry, frame_sample, geometry_of
 from .members import DenseMembers
+from .panels import PackedCenters
 from .partition import DensePartition
 from .seeds import DenseSeedDistances
 from .summary import Summary
@@ -66,4 +67,5 @@ class DenseRows:
     def partition(self, centers: np.ndarray, algorithm: str) -> DensePartition:
         own = aligned(centers.shape, np.float64)
         own[:] = as_dense(centers)
-        return DensePartition(self, own, DenseMembers(self, own, algorithm, self.bounds_limit))
+        members = DenseMembers(self, PackedCenters(own), algorithm, self.bounds_limit)
+        return DensePartition(self, own, members)

@@ -22,7 +22,7 @@ from ...kernels.dense.tile import LANES, LIST_PADDING
 from ..store import UNKEPT, Store
 from ..workers import PerWorker
 from .encoded import Matrix, words_in_row
-from .panels import ALONE, PackedCenters, grouped_order
+from .panels import ALONE, PackedCenters
 from .searches import (
     Report,
     check_if_wild,
@@ -77,8 +77,8 @@ class TileSearch:
         is_new = "order" not in self._store
         self._order = self._store.array("order", (len(self._centers),), np.int32)
         if is_new:
-            self._order[:] = grouped_order(self._centers, span * PANEL, self._matrix.workers)
-        self._packed = PackedCenters(self._centers, self._order)
+            self._order[:] = self._packed.grouping(span * PANEL, self._matrix.workers)
+        self._packed = self._packed.in_order(self._order)
         self._bounds = self._new_bounds(self._matrix.n_rows, span, self._store)
         self._trail = Trail(self._matrix, self._centers) if self._keeps_trail else None
 

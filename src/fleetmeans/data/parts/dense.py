@@ -11,6 +11,7 @@ from ...kernels.dense.sums import N_TALLIES
 from ..checks import as_dense, result_dtype
 from ..dense.frame import Geometry, frame_sample, geometry_of
 from ..dense.members import DenseMembers
+from ..dense.panels import PackedCenters
 from ..dense.partition import DensePartition, Members
 from ..dense.rows import DenseRows
 from ..dense.summary import Summary
@@ -44,13 +45,13 @@ class _Setup(NamedTuple):
         return self.rows(part).summary
 
     def members(
-        self, algorithm: str, limit: int, part: Part, store: Store, centers: np.ndarray
+        self, algorithm: str, limit: int, part: Part, store: Store, packed: PackedCenters
     ) -> Members:
         if isinstance(rows := self.rows(part), DenseRows):
-            return DenseMembers(rows, centers, algorithm, limit, store)
+            return DenseMembers(rows, packed, algorithm, limit, store)
         from ..gpu.members import GpuMembers
 
-        return GpuMembers(rows, centers, algorithm, store)
+        return GpuMembers(rows, packed.centers, algorithm, store)
 
 
 class PartedDenseRows:
@@ -100,7 +101,7 @@ class _PartedMembers(Members):
 
     def assign(self, shifts: np.ndarray | None, totals: np.ndarray) -> Work:
         work, changes, self._rows.summary = self.passes.advance(
-            self._centers.copy(), partial(_assign, shifts), _Pass.joined, self._share_read
+            self._fixed(), partial(_assign, shifts), _Pass.joined, self._share_read
         )
         totals += changes
         self._share_read = work.n_read / self._rows.n_rows
@@ -108,16 +109,19 @@ class _PartedMembers(Members):
 
     def sums(self, wanted: np.ndarray, rows: np.ndarray, clusters: np.ndarray) -> np.ndarray:
         action = partial(_sums, wanted, rows, clusters)
-        return self.passes.ask(self._centers, action, np.add, float(wanted.mean()))
+        return self.passes.ask(self._fixed(), action, np.add, float(wanted.mean()))
 
     def inertia(self) -> float:
-        return self.passes.inertia(self._centers)
+        return self.passes.inertia(self._fixed())
 
     def farthest(self, count: int, noise: np.ndarray) -> Far:
-        return self.passes.farthest(self._centers, count, noise)
+        return self.passes.farthest(self._fixed(), count, noise)
 
     def finish(self, shifts: np.ndarray) -> tuple[Any, Census]:
-        return self.passes.finish(self._centers.copy(), shifts)
+        return self.passes.finish(self._fixed(), shifts)
+
+    def _fixed(self) -> PackedCenters:
+        return PackedCenters(self._centers.copy(), are_fixed=True)
 
 
 def _assign(shifts: np.ndarray | None, members: DenseMembers, part: Part) -> _Pass:

@@ -13,6 +13,9 @@ from .blocks import Batch, Block, Extent, Held
 from .part import Needs, Part
 from .parts import Merge, Parts, Visit
 
+# Measured on Zen 5: a smaller part is mapped sooner than another thread can be told to.
+_LEAST_FETCHED_AHEAD = 12 << 20
+
 
 def visit_each(parts: list[Part], visit: Visit, needs: Needs) -> Iterator[Any]:
     """The next part is fetched from its files while this one is worked on."""
@@ -22,7 +25,8 @@ def visit_each(parts: list[Part], visit: Visit, needs: Needs) -> Iterator[Any]:
         return part
 
     fetches = (functools.partial(fetched, part) for part in parts)
-    for part in in_order(fetches, min(len(parts) - 1, 1)):
+    is_ahead = len(parts) > 1 and parts[0].block.extent.nbytes >= _LEAST_FETCHED_AHEAD
+    for part in in_order(fetches, int(is_ahead)):
         with part.visited():
             result = visit(part)
         yield result
