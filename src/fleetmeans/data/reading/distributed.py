@@ -37,9 +37,9 @@ def on_cluster(
         reader.dataset = dataclasses.replace(reader.dataset, source=partial(computed, source))
         yield spooled(reader, sample_weight, least_width)
         return
-    from ..parts.cluster import ClusterParts
-
     with client_of(scheduler, stays_open=is_dask(source)) as client:
+        from ..parts.cluster import ClusterParts  # Only now, as `client_of` names a missing extra.
+
         workers, has_files = workers_of(client), reader.shards is not None
         shares = _shards_for(reader, workers) if has_files else _chunks_for(reader, client, workers)
         width = 0 if reader.states_width else least_width
