@@ -220,6 +220,22 @@ def test_many_problems(command):
     assert "not a table" in command("fit parts.npy -k 4 --weight-column w").err
 
 
+def test_one_iteration_is_singular(command):
+    assert "after 1 iteration, not yet converged;" in command("fit X.npy -k 9 --max-iter 1").out
+
+
+@pytest.mark.parametrize(("title", "lines"), [("Sales\n", "line 1"), ("A\nB\n", "lines 1 to 2")])
+def test_a_skipped_title_is_placed(command, title, lines):
+    Path("t.csv").write_text(title + "x,y,z\n1,2,3\n4,6,5\n9,7,8\n")
+    assert f"the title in {lines} is skipped" in command("fit t.csv -k 2").err
+
+
+def test_a_scheduler_without_dask_names_the_extra(command, monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    monkeypatch.delitem(sys.modules, "fleetmeans.data.parts.cluster", raising=False)
+    assert "the extra 'dask'" in command("fit X.npy -k 2 --scheduler tcp://127.0.0.1:1").err
+
+
 def test_demo(command):
     assert "Clustered 1,797 handwritten digits" in command("demo").out
 

@@ -50,7 +50,8 @@ def _course_of(result: Clustering) -> tuple[dict[str, Any], str]:
 
     if shown := details("schedule", "batch_size", "n_steps"):
         return shown, f"{shown['n_steps']:,} steps of {shown['batch_size']:,} rows"
-    course = f"{result.n_iter} iterations{'' if result.converged else ', not yet converged'}"
+    course = f"{result.n_iter} iteration{'s' * (result.n_iter != 1)}"
+    course += "" if result.converged else ", not yet converged"
     if shown := details("algorithm", "skipped_share", "bytes_read"):
         return shown, f"{course}; {shown['skipped_share']:.0%} of distances skipped"
     shown = details("medoid_indices", "n_sampled", "n_remote")

@@ -68,8 +68,8 @@ class DelimitedTable(TableFile):
         self.sample = pa.table([self._typed(list(cells)) for cells in columns], self._names)
         if titles:
             shown = self.delimiter.join(titles[0].cells).strip(self.delimiter)[:60]
-            lines = f"line{'s' * (titles[-1].last_line > 1)} up to {titles[-1].last_line}"
-            self.notes = (f"{self.name}: the title in the {lines} is skipped ({shown!r}).",)
+            lines = f"lines 1 to {last}" if (last := titles[-1].last_line) > 1 else "line 1"
+            self.notes = (f"{self.name}: the title in {lines} is skipped ({shown!r}).",)
 
     def _typed(self, cells: list[str]) -> pa.Array:
         if not holds_numbers(cells) or any(_PADDED.fullmatch(cell) for cell in cells):
