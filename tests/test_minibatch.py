@@ -259,3 +259,14 @@ def test_objective_is_near_lloyds_and_threads_change_no_bit(form, schedule):
     )
     np.testing.assert_array_equal(one.cluster_centers_, eight.cluster_centers_)
     assert one.inertia_ < 1.02 * KMeans(100, max_iter=25, random_state=0).fit(X).inertia_
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_partial_fit_labels_sparse_rows_as_predict_does(metric, dtype):
+    X = sparse.random_array((900, 300), density=0.01, format="csr", dtype=dtype, random_state=0)
+    model = MiniBatchKMeans(7, metric=metric, random_state=0)
+    for batch in (X[:300], X[300:600], X[600:]):
+        np.testing.assert_array_equal(model.partial_fit(batch).labels_, model.predict(batch))
+        assert model.inertia_ == pytest.approx(-model.score(batch), rel=1e-12)
+    assert not hasattr(model.set_params(compute_labels=False).partial_fit(X), "labels_")

@@ -80,3 +80,42 @@ def test_fits_and_queries_from_many_threads(form):
 
     with ThreadPoolExecutor(8) as pool:
         np.testing.assert_equal(list(pool.map(work, range(8))), list(map(work, range(8))))
+
+
+INTERRUPTS = """
+import faulthandler, sys
+from fleetmeans.data.workers import Workers, in_order
+faulthandler.dump_traceback_later(60, exit=True)
+def work():
+    sizes = Workers(3).run(lambda _, start, stop: stop - start, 100, 1e5)
+    return sum(sizes), list(in_order((lambda n=n: n for n in range(5)), 2))
+def stop(frame, event, _):
+    global left
+    if event in ("call", "c_return") and "fleetmeans" in frame.f_code.co_filename:
+        left -= 1
+        if left == 0:
+            raise KeyboardInterrupt
+n_stopped = 0
+for left in range(1, 400):
+    try:
+        sys.setprofile(stop)
+        work()
+    except KeyboardInterrupt:
+        n_stopped += 1
+    sys.setprofile(None)
+    assert work() == (100, [0, 1, 2, 3, 4])
+assert 50 < n_stopped < 399
+"""
+
+
+def test_ctrl_c_anywhere_in_the_threads_code_leaves_them_usable():
+    done = subprocess.run([sys.executable, "-c", INTERRUPTS], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
+def test_threads_name_the_first_of_several_bad_rows():
+    X = sample("blobs", 200_000, 20)
+    model = KMeans.from_centers(X[:200], n_threads=4)
+    X[28_000::500] = np.nan
+    with pytest.raises(ValueError, match="row 28000,"):
+        model.predict(X)

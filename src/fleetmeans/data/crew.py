@@ -2,106 +2,109 @@
 
 Waking a thread takes about 0.1 ms on a virtual machine, and many shared steps are hardly longer. So
 a thread that has finished stays awake for a moment, and so does a caller that waits for one.
+
+Ctrl-C may stop a caller between any two statements here, which costs at most a spare thread later.
+An executor would not do: an interrupt can leave its semaphore locked for good.
 """
 
-import collections
+import atexit
 import contextlib
-import functools
 import os
+import queue
 import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 
 from ..kernels.waiting import await_change
 
-MAX_THREADS = 1024
+_NO_FLAGS = np.empty(0, np.int64)
 
 
-class _Job:
-    def __init__(self, work: Callable[[int], None], worker: int) -> None:
-        self._work, self._worker = [work], worker
-        self._running, self._n_ended = threading.Lock(), np.zeros(1, np.int64)
-        self._running.acquire()
+class Job:
+    """Work that is done once at most, by whichever thread claims it first."""
+
+    def __init__(self, work: Callable[[], None]) -> None:
+        self.unclaimed, self.is_posted = [work], False
+        self.running, self.n_ended = threading.Lock(), np.zeros(1, np.int64)
         self.error: BaseException | None = None
-
-    def run(self) -> None:
-        try:
-            self._work.pop()(self._worker)  # An idle thread must not keep the caller's arrays.
-        except BaseException as error:
-            self.error = error
-        self._running.release()
-
-    def announce(self) -> None:
-        self._n_ended[0] = 1
-
-    def wait(self) -> None:
-        if self._running.locked():
-            await_change(self._n_ended, 0)
-            self._running.acquire()
 
 
 class Crew:
     def __init__(self) -> None:
-        self.pool = ThreadPoolExecutor(MAX_THREADS, "fleetmeans")  # Threads start only when needed.
-        self._lock, self._n_idle = threading.Lock(), 0
-        self._unclaimed: collections.deque[_Job] = collections.deque()
+        self._queue: queue.SimpleQueue[Job] = queue.SimpleQueue()
+        self._free: list[None] = []  # an item for each thread that no job has spoken for
+        self._unsettled: set[Job] = set()
         self._n_posted = np.zeros(1, np.int64)
-        await_change(self._n_posted, 1)  # Loaded by an idle thread, it could hold locks at a fork.
 
     def together(self, work: Callable[[int], None], n_threads: int) -> None:
         """Call `work(0)`, and `work(1)` and so on in those threads that start before it ends."""
-        jobs = [_Job(work, worker) for worker in range(1, n_threads)]
+        jobs = [Job(partial(work, worker)) for worker in range(1, n_threads)]
         try:
-            self._post(jobs)
+            for job in jobs:
+                self.post(job)
             work(0)
         finally:
-            started = self._withdraw(jobs)
-            for job in started:
-                job.wait()
-        for job in started:
+            for job in jobs:
+                self.settle(job)
+        for job in jobs:
             if job.error is not None:
                 raise job.error
 
-    def _post(self, jobs: list[_Job]) -> None:
-        with self._lock:
-            self._unclaimed.extend(jobs)
-            n_lacking = len(self._unclaimed) - self._n_idle
-            # The pool refuses work once the main thread has ended. The caller then does it all.
-            with contextlib.suppress(RuntimeError):
-                for _ in range(n_lacking):
-                    self.pool.submit(self._serve)
-                    self._n_idle += 1
-        self._n_posted[0] += 1
+    def post(self, job: Job) -> None:
+        with contextlib.suppress(RuntimeError):  # With no thread to be had, it stays unclaimed.
+            try:
+                self._free.pop()
+            except IndexError:
+                await_change(self._n_posted, -1, _NO_FLAGS)  # Or it might be loading at a fork.
+                threading.Thread(target=self._serve, name="fleetmeans", daemon=True).start()
+            self._unsettled.add(job)
+            self._queue.put(job)
+            job.is_posted = True
+            self._n_posted[0] += 1
 
-    def _withdraw(self, jobs: list[_Job]) -> list[_Job]:
-        with self._lock:
-            unclaimed = set(self._unclaimed).intersection(jobs)
-            for job in unclaimed:
-                self._unclaimed.remove(job)
-        return [job for job in jobs if job not in unclaimed]
+    def settle(self, job: Job) -> Callable[[], None] | None:
+        """Wait for a job that a thread has claimed, or else take its work back."""
+        if job.running.locked():
+            await_change(job.n_ended, 0, _NO_FLAGS)
+        with job.running:
+            work = job.unclaimed.pop() if job.unclaimed else None
+        self._unsettled.discard(job)
+        if work and job.is_posted:
+            self._free.append(None)
+        return work
+
+    def finish(self, job: Job) -> None:
+        if work := self.settle(job):
+            work()
+        if job.error is not None:
+            raise job.error
+
+    def drain(self) -> None:
+        for job in list(self._unsettled):
+            self.settle(job)
 
     def _serve(self) -> None:
-        is_wanted = True
         while True:
-            with self._lock:
-                seen, job = self._n_posted.item(), self._unclaimed and self._unclaimed.popleft()
-                self._n_idle -= bool(job or not is_wanted)
-            if job:
-                job.run()
-                with self._lock:
-                    self._n_idle += 1
-                job.announce()
-            elif not is_wanted:
+            job = self._queue.get()
+            self._run(job)
+            seen = self._n_posted.item() if self._queue.empty() else -1
+            await_change(self._n_posted, seen, job.n_ended)
+            del job  # Its error may hold the caller's arrays.
+
+    def _run(self, job: Job) -> None:
+        with job.running:
+            if not job.unclaimed:
                 return
-            is_wanted = await_change(self._n_posted, seen)
+            try:
+                job.unclaimed.pop()()
+            except BaseException as error:
+                job.error = error
+            self._free.append(None)
 
 
-@functools.cache
-def crew() -> Crew:
-    return Crew()
-
-
+CREW = Crew()
+atexit.register(CREW.drain)  # Python would stop these threads in the middle of their work.
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=crew.cache_clear)
+    os.register_at_fork(after_in_child=partial(Crew.__init__, CREW))

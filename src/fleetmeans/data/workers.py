@@ -2,13 +2,13 @@
 
 import collections
 import functools
+import itertools
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, wait
 from typing import Generic, TypeVar
 
-from .crew import MAX_THREADS, crew
+from .crew import CREW, Job
 
 Result = TypeVar("Result")
 Item = TypeVar("Item")
@@ -16,6 +16,7 @@ Item = TypeVar("Item")
 # In nanoseconds, measured on Zen 5: less work than this does not repay waking a thread, and more
 # than that in one call would make Ctrl-C slow.
 _LEAST_WORK, _MOST_WORK = 60_000, 50_000_000
+_MAX_THREADS = 1024
 
 
 @functools.cache
@@ -39,7 +40,7 @@ class Workers:
 
     @functools.cached_property
     def n_threads(self) -> int:
-        return min(self._asked or _default_threads(), MAX_THREADS)
+        return min(self._asked or _default_threads(), _MAX_THREADS)
 
     @staticmethod
     def worth_sharing(nanoseconds: float) -> bool:
@@ -56,20 +57,22 @@ class Workers:
             return [task(0, 0, count)]
         ranges = _ranges(count, cost, multiple, self.n_threads)
         results: dict[int, Result] = {}
+        errors: dict[int, Exception] = {}
         waiting = iter(ranges)
 
         def work(worker: int) -> None:
             try:
                 for start, stop in waiting:
                     results[start] = task(worker, start, stop)
+            except Exception as error:
+                errors[start] = error
             finally:
                 for _ in waiting:  # After an error or Ctrl-C, leave the others nothing to take.
                     pass
 
-        if self.n_threads == 1:
-            work(0)
-        else:
-            crew().together(work, min(self.n_threads, len(ranges)))
+        CREW.together(work, min(self.n_threads, len(ranges)))
+        if errors:  # Every earlier range has run, so this is what one thread would have met.
+            raise errors.pop(min(errors))
         return [results[start] for start, _ in ranges]
 
 
@@ -95,34 +98,38 @@ def in_order(jobs: Iterable[Callable[[], Result]], ahead: int) -> Iterator[Resul
     if ahead == 0:
         yield from (job() for job in waiting)
         return
-    tickets: collections.deque[Future[list[Result]]] = collections.deque()
-    unclaimed: collections.deque[Future[list[Result]]] = collections.deque()
+    places, pending = itertools.count(), collections.deque[Job]()
+    outcomes: dict[int, list[Result] | Exception] = {}
 
     def run_next() -> None:
         try:
-            with turn:  # Tickets are claimed in the order in which jobs are made.
-                ticket = unclaimed.popleft()
+            with turn:
+                place = next(places)
                 job = next(waiting, None)
-            ticket.set_result([] if job is None else [job()])
-        except BaseException as error:
-            ticket.set_exception(error)
+            outcomes[place] = [] if job is None else [job()]
+        except Exception as error:
+            outcomes[place] = error
 
     def issue() -> None:
-        tickets.append(Future())
-        unclaimed.append(tickets[-1])
-        try:
-            crew().pool.submit(run_next)
-        except RuntimeError:  # The main thread has ended.
-            run_next()
+        pending.append(Job(run_next))
+        CREW.post(pending[-1])
 
     try:
         for _ in range(ahead):
             issue()
-        while results := tickets.popleft().result():
+        for place in itertools.count():
+            while place not in outcomes or len(pending) > 2 * ahead:
+                CREW.finish(pending[0])
+                pending.popleft()
+            if isinstance(outcome := outcomes.pop(place), Exception):
+                raise outcome
+            if not outcome:
+                return
             issue()
-            yield results.pop()
+            yield outcome.pop()
     finally:
-        wait(tickets)
+        for job in pending:
+            CREW.settle(job)
 
 
 class PerWorker(dict[int, Item], Generic[Item]):

@@ -211,6 +211,8 @@ class MiniBatchKMeans(CenterModel):
             if self.compute_labels:
                 labels, squares = self._nearest_learned(learner, rows)
                 self.labels_, self.inertia_ = labels, total_inertia(squares, weights)
+            else:
+                self.__dict__.pop("labels_", None)
         return self
 
     def _nearest_learned(self, learner: Any, rows: Any) -> tuple[np.ndarray, np.ndarray]:

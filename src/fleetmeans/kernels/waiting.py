@@ -13,9 +13,10 @@ def _look(counter: Memory) -> Value:
 
 
 @hot_kernel
-def await_change(counter: I64_1D, seen: int) -> bool:
-    """Return whether `counter[0]` came to differ from `seen` in time."""
+def await_change(counter: I64_1D, seen: int, flags: I64_1D) -> None:
+    """Set the `flags`, now that the GIL is free, and wait a moment for `counter[0]` to change."""
+    for at in range(len(flags)):
+        flags[at] = 1
     looks = 0
     while looks < _LOOKS and _look(counter) == seen:
         looks += 1
-    return looks < _LOOKS
