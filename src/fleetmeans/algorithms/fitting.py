@@ -22,7 +22,7 @@ from ..data.preparing.preparation import Preparation
 from ..data.reading.reader import Reader
 from ..data.weights import as_weights, check_some_weight
 from ..data.workers import Workers
-from ..io.errors import Tell, naming_file
+from ..io.errors import Tell
 from .balance import balanced, check_balance
 from .checkpoint import NO_CHECKPOINT, Checkpoint, FileCheckpoint
 from .draws import total_weight, weighted_sample
@@ -122,7 +122,7 @@ def fit_dataset(
     with prepared(reader, *loading) as (parts, preparation):
         if first is not None and not reader.states_width:
             settings = dataclasses.replace(settings, init=widened(first, parts.shape[1]))
-        with naming_file(reader.name if reader.files else None):
+        with reader.naming_files():
             if reader.dataset.weight_column is not None:
                 check_some_weight(total_weight(parts))
             result = fit(parts, among_prepared(settings, preparation), progress)

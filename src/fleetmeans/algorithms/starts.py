@@ -25,11 +25,11 @@ def first_centers(
 ) -> Any:
     """`rows` are the parts as `rows_for` gives them, if they have been prepared."""
     init, count, metric = settings.seeding, settings.n_clusters, settings.metric
-    if callable(init):
-        values = parts if parts.whole is None else on_host(parts.whole.values)
-        init = init(values, count, random_state=np.random.RandomState(random.integers(2**32)))
     if not isinstance(init, str):
-        return given_centers(init, settings, parts)
+        is_lent = callable(init) and parts.whole is not None
+        return user_centers(
+            on_host(parts.gathered().values) if is_lent else parts, settings, random
+        )
     if init == "random":
         chosen = random_rows(parts, metric, count, random)
     elif init == "k-means||":
@@ -42,6 +42,15 @@ def first_centers(
             rows = held_rows(values, weights, metric, parts.workers)
         return rows.take(plusplus_rows(rows, count, random, progress))
     return as_points(parts[chosen], metric)
+
+
+def user_centers(values: Any, settings: Settings, random: np.random.Generator) -> Any:
+    """What an array or a callable `init` gives."""
+    init = settings.init
+    if callable(init):
+        state = np.random.RandomState(random.integers(2**32))
+        init = init(values, settings.n_clusters, random_state=state)
+    return given_centers(init, settings, values)
 
 
 def given_centers(init: Any, settings: Settings, values: Any) -> Any:

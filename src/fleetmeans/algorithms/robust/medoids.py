@@ -14,8 +14,9 @@ from ...data.workers import Workers
 from ..progress import Progress
 from ..result import Clustering
 from ..settings import generator_for
+from ..starts import user_centers
 from ..usable_sample import Usable, usable_sample, weights_of
-from .seeding import remote_rows, seed_rows, user_centers
+from .seeding import remote_rows, seed_rows
 from .settings import MedoidSettings
 from .swaps import Swaps
 

@@ -50,15 +50,6 @@ def remote_rows(rows: Batch, settings: RobustSettings, workers: Workers) -> np.n
     return remote
 
 
-def user_centers(values: Any, settings: RobustSettings, random: np.random.Generator) -> Any:
-    """What an array or a callable `init` gives."""
-    init = settings.init
-    if callable(init):
-        state = np.random.RandomState(random.integers(2**32))
-        init = init(values, settings.n_clusters, random_state=state)
-    return given_centers(init, settings, values)
-
-
 def seed_rows(
     rows: Batch,
     settings: RobustSettings,

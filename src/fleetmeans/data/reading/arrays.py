@@ -13,7 +13,7 @@ from ...io.binary import Layout, MappedFile
 from ...io.errors import FileError
 from ...io.npy import MAGIC
 from ...io.places import Place
-from ...io.spans import Span, rows_in
+from ...io.spans import Span, has_middle, rows_in
 from ...kernels.dtypes import KINDS
 from ..checks import naming_rows
 from ..parts.blocks import Batch, Mapped
@@ -180,7 +180,7 @@ class SparseNpzShard(Shard):
             return {"format.npy", "shape.npy"} <= set(archive.namelist())
 
     def jobs(self, size: int, span: Span) -> Iterator[Job]:
-        if span[0] <= 0.5 < span[1]:
+        if has_middle(span):
             yield self._read
 
     def _read(self) -> Batch:

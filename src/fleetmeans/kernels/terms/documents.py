@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import F32_1D, F64_1D, I32_1D, I64_1D
+from ..arrays import F32_1D, F64_1D, I32_1D, I64_1D, U8_1D
 from ..jit import helper, inlined, kernel
-from .table import Bytes, TermTable, number_of
+from .table import TermTable, number_of
 
 # A character's entry is its folded code point, a flag and a kind. 0 is one not yet looked up.
 SEPARATOR, LETTER, UNSPACED, IDEOGRAPH, MARK = range(1, 6)
@@ -27,13 +27,13 @@ class Counted(NamedTuple):
 class Run(NamedTuple):
     """Scratch for the folded characters between two separators."""
 
-    letters: Bytes
+    letters: U8_1D
     cuts: I64_1D  # where each character begins, with the marks that follow it
     places: I64_1D  # by term: where it was last written in `Counted`, or -1
 
 
 @inlined
-def _decoded(text: Bytes, at: int) -> tuple[int, int]:
+def _decoded(text: U8_1D, at: int) -> tuple[int, int]:
     """The code point that begins here, and where the next does."""
     lead: Any = np.int64(text[np.uint64(at)])
     if lead < 0xC0:
@@ -46,7 +46,7 @@ def _decoded(text: Bytes, at: int) -> tuple[int, int]:
 
 
 @inlined
-def _encode(code: int, letters: Bytes, at: int) -> int:
+def _encode(code: int, letters: U8_1D, at: int) -> int:
     if code < 0x80:
         letters[np.uint64(at)] = code
         return at + 1
@@ -59,7 +59,7 @@ def _encode(code: int, letters: Bytes, at: int) -> int:
 
 @kernel
 def survey_characters(
-    text: Bytes, edges: I64_1D, entries: I32_1D, unknown: Bytes, irregular: Bytes
+    text: U8_1D, edges: I64_1D, entries: I32_1D, unknown: U8_1D, irregular: U8_1D
 ) -> bool:
     """Mark code points with no entry, and documents with an irregular one. Are any unknown?"""
     found = False
@@ -105,7 +105,7 @@ def _count_grams(
 @kernel
 def count_terms(
     table: TermTable,
-    text: Bytes,
+    text: U8_1D,
     edges: I64_1D,
     entries: I32_1D,
     gram_size: int,

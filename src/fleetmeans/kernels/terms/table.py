@@ -1,25 +1,24 @@
 """A hash table that numbers distinct byte strings in the order in which they are met."""
 
-from typing import Annotated, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import I32_1D, I64_1D
+from ..arrays import I32_1D, I64_1D, U8_1D
 from ..jit import inlined, kernel
 
-Bytes = Annotated[np.ndarray, "uint8", 1]
 _ODD = 0x2545F4914F6CDD1D
 
 
 class TermTable(NamedTuple):
     slots: I32_1D  # 1 + a term's number, or 0. A power of two, and at most half are used.
     edges: I64_1D  # Term t is spelling[edges[t] : edges[t + 1]], as in an Arrow array.
-    spelling: Bytes
+    spelling: U8_1D
     size: I64_1D  # one number: how many terms there are
 
 
 @inlined
-def _spells(table: TermTable, number: int, text: Bytes, start: int, stop: int) -> bool:
+def _spells(table: TermTable, number: int, text: U8_1D, start: int, stop: int) -> bool:
     first = table.edges[np.uint64(number)]
     if table.edges[np.uint64(number + 1)] - first != stop - start:
         return False
@@ -30,7 +29,7 @@ def _spells(table: TermTable, number: int, text: Bytes, start: int, stop: int) -
 
 
 @inlined
-def number_of(table: TermTable, text: Bytes, start: int, stop: int, adds: bool) -> int:
+def number_of(table: TermTable, text: U8_1D, start: int, stop: int, adds: bool) -> int:
     """-1 for a term that is absent and either not to be added, or too much for the table."""
     code, mask = 1, len(table.slots) - 1
     for at in range(start, stop):
@@ -54,7 +53,7 @@ def number_of(table: TermTable, text: Bytes, start: int, stop: int, adds: bool) 
 
 @kernel
 def number_terms(
-    table: TermTable, text: Bytes, edges: I64_1D, numbers: I32_1D, adds: bool, first: int
+    table: TermTable, text: U8_1D, edges: I64_1D, numbers: I32_1D, adds: bool, first: int
 ) -> int:
     """Write the numbers of whole strings from `first` on. Return where the table ran full."""
     for item in range(first, len(numbers)):
@@ -65,7 +64,7 @@ def number_terms(
 
 
 @kernel
-def scatter_terms(text: Bytes, edges: I64_1D, lots: I64_1D) -> None:
+def scatter_terms(text: U8_1D, edges: I64_1D, lots: I64_1D) -> None:
     """Give each string a lot below 2**32 that has nothing to do with its slot in a table."""
     for item in range(len(lots)):
         code = 7

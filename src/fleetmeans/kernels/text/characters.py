@@ -1,12 +1,6 @@
 """Looking at several bytes of text at once."""
 
-from typing import Annotated
-
-import numpy as np
-
 from ..vectors import I1, I8, I64, Memory, Value, call, constant, emitted, math
-
-Text = Annotated[np.ndarray, "uint8", 1]
 
 # Loads are this wide, so a text must go on for as many bytes after its last line.
 PADDING = 32

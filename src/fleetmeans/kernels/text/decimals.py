@@ -7,9 +7,10 @@ settles all but the numbers that lie almost half way between two floats.
 
 import numpy as np
 
+from ..arrays import U8_1D
 from ..jit import helper, inlined
 from ..vectors import Value, emitted, math
-from .characters import Text, byte_at, leading_digits
+from .characters import byte_at, leading_digits
 
 _PLUS, _MINUS, _POINT, _ZERO, _LOWER_E, _UPPER_E = b"+-.0eE"
 _EXACT_POWERS = 22
@@ -50,7 +51,7 @@ def _long_product(mantissa: int, exponent: int, cut_short: bool) -> float:
 
 
 @inlined
-def _append_digits(text: Text, at: int, mantissa: int) -> tuple[int, int, int]:
+def _append_digits(text: U8_1D, at: int, mantissa: int) -> tuple[int, int, int]:
     """Return where the digits end, the longer mantissa, and how many digits did not fit in it."""
     while mantissa < 10**10:
         count, number = leading_digits(text, at)
@@ -62,7 +63,7 @@ def _append_digits(text: Text, at: int, mantissa: int) -> tuple[int, int, int]:
 
 
 @inlined
-def _append_singly(text: Text, at: int, mantissa: int) -> tuple[int, int, int]:
+def _append_singly(text: U8_1D, at: int, mantissa: int) -> tuple[int, int, int]:
     """As `_append_digits`, and quicker where there is nearly always one digit."""
     n_dropped = 0
     while True:
@@ -77,7 +78,7 @@ def _append_singly(text: Text, at: int, mantissa: int) -> tuple[int, int, int]:
 
 
 @inlined
-def _read_sign(text: Text, at: int) -> tuple[int, int]:
+def _read_sign(text: U8_1D, at: int) -> tuple[int, int]:
     byte = byte_at(text, at)
     if byte == _MINUS:
         return at + 1, -1
@@ -85,7 +86,7 @@ def _read_sign(text: Text, at: int) -> tuple[int, int]:
 
 
 @inlined
-def read_decimal(text: Text, at: int) -> tuple[int, float]:
+def read_decimal(text: U8_1D, at: int) -> tuple[int, float]:
     """Return where the number ends and its value, which is NaN if it is malformed or in doubt."""
     first, sign = _read_sign(text, at)
     at, mantissa, exponent = _append_singly(text, first, 0)

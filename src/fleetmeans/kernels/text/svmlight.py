@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import F64_1D, I32_1D, I64_1D
+from ..arrays import F64_1D, I32_1D, I64_1D, U8_1D
 from ..jit import inlined, kernel
-from .characters import PADDING, Text, byte_at, count_byte, leading_digits
+from .characters import PADDING, byte_at, count_byte, leading_digits
 from .decimals import read_decimal
 
 _ID_LIMIT = 2**31
@@ -24,7 +24,7 @@ class Parsed(NamedTuple):
 
 
 @kernel
-def count_room(text: Text, stop: int) -> tuple[int, int]:
+def count_room(text: U8_1D, stop: int) -> tuple[int, int]:
     """Line ends and colons before `stop`: there are no more rows and pairs than those."""
     n_line_ends = n_colons = at = 0
     while at + PADDING <= stop:
@@ -59,14 +59,14 @@ def _is_in_name(byte: int) -> bool:
 
 
 @inlined
-def _skip_blanks(text: Text, at: int) -> int:
+def _skip_blanks(text: U8_1D, at: int) -> int:
     while _is_blank(byte_at(text, at)):
         at += 1
     return at
 
 
 @inlined
-def _skip_query(text: Text, at: int) -> int:
+def _skip_query(text: U8_1D, at: int) -> int:
     """Pass `qid:NAME` and the blanks after it, if it is there."""
     if not (
         byte_at(text, at) == _Q
@@ -82,7 +82,7 @@ def _skip_query(text: Text, at: int) -> int:
 
 
 @inlined
-def _read_id(text: Text, at: int) -> tuple[int, int]:
+def _read_id(text: U8_1D, at: int) -> tuple[int, int]:
     """Return where the value starts, and the id, which is -1 if there is no valid one."""
     count, number = leading_digits(text, at)
     if count == 8:
@@ -96,7 +96,7 @@ def _read_id(text: Text, at: int) -> tuple[int, int]:
 
 @kernel
 def parse_lines(
-    text: Text, at: int, stop: int, parsed: Parsed, n_rows: int, n_pairs: int
+    text: U8_1D, at: int, stop: int, parsed: Parsed, n_rows: int, n_pairs: int
 ) -> tuple[int, int, int, int, bool]:
     """Append the lines from `at` to `parsed`, which holds `n_rows` and `n_pairs` so far.
 
