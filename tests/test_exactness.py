@@ -6,6 +6,11 @@ from reference import lloyd, squared_distances, unit_rows
 from samples import KINDS, sample
 
 from fleetmeans import KMeans, kmeans_plusplus
+from fleetmeans.data.dense import panels
+from fleetmeans.data.dense.rows import DenseRows
+from fleetmeans.data.dense.searches import NO_MOVES
+from fleetmeans.data.dense.tile_search import TileSearch
+from fleetmeans.data.workers import Workers
 
 ALGORITHMS = ("auto", "lloyd", "elkan", "hamerly", "yinyang")
 
@@ -188,3 +193,16 @@ def test_cosine_rows_of_any_length(spread, width, k):
     X = directions * 2.0 ** random.choice([-900, -520, -470, 0, 300], (4200, 1))
     expected = squared_distances(unit_rows(directions), model.cluster_centers_).argmin(axis=1)
     np.testing.assert_array_equal(model.predict(X), expected)
+
+
+def test_a_centre_that_goes_and_comes_back_while_rivals_overflow(monkeypatch):
+    """Its group's bound was set before it had aged, and was then refunded a loss it never had."""
+    monkeypatch.setattr(panels, "grouped_order", lambda centers, *_: np.arange(len(centers)))
+    rows, centers = DenseRows(np.zeros((1024, 1)), None, False, Workers(1)), np.zeros((321, 1))
+    search = TileSearch(rows.matrix, panels.PackedCenters(centers), 11, keeps_trail=True)
+    for crowd, lone, nearest in [(1.1, 1, 320), (0.9, 1.5, 0), (1.2, 1, 320)]:
+        before = centers.copy()
+        centers[:320], centers[320] = -crowd, lone
+        search.follow(np.abs(centers - before)[:, 0])
+        search.run(NO_MOVES, 0, 0, 1024)
+        assert (search.labels == nearest).all()

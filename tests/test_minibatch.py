@@ -270,3 +270,11 @@ def test_partial_fit_labels_sparse_rows_as_predict_does(metric, dtype):
         np.testing.assert_array_equal(model.partial_fit(batch).labels_, model.predict(batch))
         assert model.inertia_ == pytest.approx(-model.score(batch), rel=1e-12)
     assert not hasattr(model.set_params(compute_labels=False).partial_fit(X), "labels_")
+
+
+def test_huge_sparse_rows_that_cancel_leave_a_centre_its_length():
+    X = sparse.csr_array(np.array([[3.0, 0, 0], [0, 4, 0]]))
+    model = MiniBatchKMeans(2, init=X, reassignment_ratio=0).partial_fit(X)
+    model.partial_fit(sparse.csr_array(np.array([[0, 0, 1e9], [0, 0, -1e9]]))).partial_fit(X)
+    assert model.cluster_centers_.tolist() == [[1.5, 0, 0], [0, 4, 0]]
+    assert model.inertia_ == pytest.approx(2.25)

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..algorithms.fitting import among_prepared
+from ..algorithms.fitting import among_prepared, budget_for
 from ..algorithms.incremental import Increments
 from ..algorithms.limits import InvalidParameterError
 from ..algorithms.minibatch import result_centers
@@ -176,7 +176,8 @@ class MiniBatchKMeans(CenterModel):
         else:
             rows, settings = self._query(X)[1], among_prepared(settings, self.preparation_)
         weights = as_weights(sample_weight, rows.shape[0])
-        rows = by_rows(rows, Workers(self.n_threads)) if is_by_columns(rows) else rows
+        if is_by_columns(rows) and budget_for(settings).allows(rows.nbytes):
+            rows = by_rows(rows, Workers(self.n_threads))
         increments = getattr(self, "_increments", None) or Increments(self.random_state)
         if not self.__sklearn_is_fitted__():
             self._dtype = rows.dtype

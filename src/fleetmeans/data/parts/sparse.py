@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
+from ...kernels.arrays import starts_of
 from ...kernels.sparse.sums import Changes
 from ..checks import result_dtype
 from ..interface import Census, Far, Work
@@ -140,7 +141,7 @@ class _PartedMembers:
         means = sums.values.data / np.where(weights > 0, weights, 1).repeat(lengths)
         values = csr_array((means, sums.values.indices, sums.values.indptr), sums.values.shape)
         return SparseMatrix(values, self._spherical, self._workers), Changes(
-            starts=np.r_[0, (weights > 0).cumsum()],
+            starts=starts_of(weights > 0),
             rows=joining,
             weights=weights[joining],
             afresh=np.ones(len(weights), np.int32),

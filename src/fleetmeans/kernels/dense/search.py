@@ -173,6 +173,17 @@ def _stage_rows(
 
 
 @helper
+def _doubt_later_owners(
+    table: np.ndarray, span: int, group: int, scratch: Scratch, size: int
+) -> None:
+    """A row may lose its centre before that group has aged, which no bound for it would survive."""
+    for row in range(size):
+        own_group = scratch.own_slots[row] // (PANEL * span)
+        if own_group > group and scratch.last_rivals[row] >= 0:
+            table[own_group, row] = 0
+
+
+@helper
 def _end_block(
     labels: np.ndarray,
     bounds: Bounds,
@@ -238,6 +249,7 @@ def search_tiles(
                         table[group], scratch, n_rivals,
                     )  # fmt: skip
                     if n_rivals >= MAX_RIVALS - RUN:
+                        _doubt_later_owners(table, span, group, scratch, size)
                         settle(
                             source, frame.unit, centers, panels, labels, table, span,
                             scratch, first, size,

@@ -30,6 +30,13 @@ def _span(table: Table, center: int) -> slice:
 
 
 @helper
+def _measure_center(table: Table, center: int) -> None:
+    table.sum_squares[center] = 0
+    for term in table.members[_span(table, center)]:
+        table.sum_squares[center] += value_at(table, term, center) ** 2
+
+
+@helper
 def _project_center(table: Table, center: int, mass: float, ball: Ball, spare: np.ndarray) -> None:
     terms, values = table.members[_span(table, center)], spare[0]
     for at in range(len(terms)):
@@ -107,7 +114,10 @@ def learn_sparse_batches(
                 for term in table.members[_span(table, center)]:
                     replace_value(table, term, center, 0.0)
                 table.member_lists[center, LENGTH] = table.sum_squares[center] = 0
+            before = table.sum_squares[center]
             add_row(table, center, scratch, count, weights[position])
+            if table.sum_squares[center] < before / 4:  # What is left may be mostly rounding.
+                _measure_center(table, center)
             table.used[SIGNED] |= signed
             masses[center] += weights[position]
             stale[center] = 1
