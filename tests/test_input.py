@@ -193,3 +193,12 @@ def test_bad_centres():
         KMeans(2).fit(X).assign(X, 3)
     with pytest.raises(ValueError, match="n_samples=20 should be >= n_clusters=21"):
         kmeans_plusplus(X, 21)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+@pytest.mark.parametrize("bad", [np.nan, np.inf])
+def test_one_centre_still_finds_a_bad_row(metric, bad):
+    X = np.ones((100, 3))
+    X[57, 1] = bad
+    with pytest.raises(ValueError, match="row 57, column 1"):
+        KMeans.from_centers(X[:1], metric=metric).assign(X)

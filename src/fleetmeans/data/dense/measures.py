@@ -12,6 +12,7 @@ from ...kernels.dense.direct import TABLE_CENTERS, TABLE_ROWS, measure_all, meas
 from ...kernels.dense.panels import PANEL
 from ...kernels.dense.ranking import RANK_ROWS, RankScratch, rank_rows
 from ...kernels.dense.tile import LIST_PADDING
+from ..checks import LARGEST_VALUE, check_values
 from ..workers import PerWorker
 from .choice import single_search
 from .encoded import NO_WEIGHTS, Matrix
@@ -63,8 +64,11 @@ def nearest_centers(
     """Each row's `top` nearest centres and squared distances, nearest first."""
     centers, squares = packed.centers, np.empty((matrix.n_rows, top))
     if top == 1:
-        nearest = nearest_labels(matrix, packed)
-        own_inertia(matrix, centers, nearest, squares=squares[:, 0])
+        is_alone = len(centers) == 1  # As the first seed of k-means++ is.
+        nearest = np.zeros(matrix.n_rows, np.int32) if is_alone else nearest_labels(matrix, packed)
+        inertia = own_inertia(matrix, centers, nearest, squares=squares[:, 0])
+        if is_alone and not inertia < LARGEST_VALUE:
+            check_values(matrix.values, rows=matrix.order)
         return undirected(nearest[:, None], squares, matrix.zero_rows)
     labels = np.empty((matrix.n_rows, top), np.int32)
     n_panels = len(packed.panels(matrix.encoding.frame, matrix.workers).words)
