@@ -14,19 +14,25 @@ import numpy as np
 _HUGE_PAGE = 1 << 21
 
 
+def _rounded_up(size: int, step: int) -> int:
+    return -(-size // step) * step
+
+
 def mapped(
     descriptor: int, offset: int, size: int, writable: bool = False, scattered: bool = False
 ) -> np.ndarray:
     """Bytes of a file, which stay resident only while the array or a view of it lives.
 
-    They are read at once, unless only `scattered` ones will be used.
+    They are read at once, unless only `scattered` ones will be used. The mapping is widened to
+    whole huge pages, or a small array would take a fault for every 4 kB.
     """
-    lead = offset % mmap.ALLOCATIONGRANULARITY
+    start = offset - offset % _HUGE_PAGE
+    stop = min(_rounded_up(offset + size, _HUGE_PAGE), os.fstat(descriptor).st_size)
     access = mmap.ACCESS_WRITE if writable else mmap.ACCESS_READ
-    mapping = mmap.mmap(descriptor, lead + size, access=access, offset=offset - lead)
+    mapping = mmap.mmap(descriptor, stop - start, access=access, offset=start)
     with contextlib.suppress(AttributeError, OSError):  # Not every system takes advice.
         mapping.madvise(mmap.MADV_RANDOM if scattered else mmap.MADV_HUGEPAGE)
-    array = np.frombuffer(mapping, np.uint8)[lead:]
+    array = np.frombuffer(mapping, np.uint8, size, offset - start)
     if not scattered:
         array[:: 16 * mmap.PAGESIZE].max()  # A fault brings in its neighbours too.
     return array
@@ -43,15 +49,15 @@ class Scratch:
 
     def reserve(self, size: int) -> int:
         """The offset of that many zeros. Writing to a mapping of a full disk would be a crash."""
-        step = _HUGE_PAGE if size >= _HUGE_PAGE else 64
-        offset = -(-self.size // step) * step
+        offset = _rounded_up(self.size, 64)
+        stop = _rounded_up(offset + size, _HUGE_PAGE)
         with self._naming_folder():
             if hasattr(os, "posix_fallocate"):
-                os.posix_fallocate(self._file.fileno(), offset, size)
+                os.posix_fallocate(self._file.fileno(), offset, stop - offset)
             else:
                 self._file.seek(offset)
-                for start in range(0, size, _HUGE_PAGE):
-                    self._file.write(bytes(min(size - start, _HUGE_PAGE)))
+                for start in range(offset, stop, _HUGE_PAGE):
+                    self._file.write(bytes(min(stop - start, _HUGE_PAGE)))
                 self._file.flush()
         self.size = offset + size
         return offset
