@@ -74,6 +74,8 @@ def _placed(part: Part, gpu: Gpu, space: Space) -> Part:
 class _Shards(LocalParts):
     """Each GPU visits a run of the parts, on a thread of its own."""
 
+    is_in_turn = False
+
     def __init__(self, parts: LocalParts, gpus: list[Gpu]) -> None:
         workers = GpuWorkers(parts.workers.n_threads, gpus[0].name)
         Parts.__init__(self, parts.extent, parts.budget, workers)

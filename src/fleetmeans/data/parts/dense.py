@@ -81,29 +81,35 @@ class PartedDenseRows:
         own = aligned(centers.shape, np.float64)
         own[:] = as_dense(centers)
         opener = partial(self._setup.members, algorithm, self._parts.budget.part_bytes)
-        return DensePartition(self, own, _PartedMembers(self, Passes(self._parts, opener), own))
+        members = _PartedMembers(self, Passes(self._parts, opener), own, self._parts.is_in_turn)
+        return DensePartition(self, own, members)
 
 
 class _Pass(NamedTuple):
     work: Work
-    changes: np.ndarray
+    changes: np.ndarray | None  # None if they are already in the totals
     summary: Summary
 
     def joined(self, other: "_Pass") -> "_Pass":
-        changes = np.add(self.changes, other.changes, out=self.changes)
+        if (changes := self.changes) is not None:
+            changes += other.changes
         return _Pass(self.work.joined(other.work), changes, self.summary.joined(other.summary))
 
 
 class _PartedMembers(Members):
-    def __init__(self, rows: PartedDenseRows, passes: Passes, centers: np.ndarray) -> None:
+    def __init__(
+        self, rows: PartedDenseRows, passes: Passes, centers: np.ndarray, shares_totals: bool
+    ) -> None:
         self._rows, self.passes, self._centers = rows, passes, centers
-        self._share_read = 1.0
+        self._shares_totals, self._share_read = shares_totals, 1.0
 
     def assign(self, shifts: np.ndarray | None, totals: np.ndarray) -> Work:
+        action = partial(_assign, shifts, totals if self._shares_totals else None)
         work, changes, self._rows.summary = self.passes.advance(
-            self._fixed(), partial(_assign, shifts), _Pass.joined, self._share_read
+            self._fixed(), action, _Pass.joined, self._share_read
         )
-        totals += changes
+        if changes is not None:
+            totals += changes
         self._share_read = work.n_read / self._rows.n_rows
         return work
 
@@ -124,7 +130,11 @@ class _PartedMembers(Members):
         return PackedCenters(self._centers.copy(), are_fixed=True)
 
 
-def _assign(shifts: np.ndarray | None, members: DenseMembers, part: Part) -> _Pass:
+def _assign(
+    shifts: np.ndarray | None, totals: np.ndarray | None, members: DenseMembers, part: Part
+) -> _Pass:
+    if totals is not None:
+        return _Pass(members.assign(shifts, totals), None, members.rows.summary)
     changes = np.zeros((members.n_clusters, part.width + N_TALLIES))
     return _Pass(members.assign(shifts, changes), changes, members.rows.summary)
 

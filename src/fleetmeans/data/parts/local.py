@@ -47,6 +47,8 @@ def growing(budget: Budget) -> Growing:
 
 
 class LocalParts(Parts):
+    is_in_turn = True
+
     def __init__(
         self,
         blocks: list[Block],

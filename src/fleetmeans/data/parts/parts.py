@@ -22,10 +22,12 @@ class Parts(abc.ABC):
     """A visit is a function of a part that can be pickled, and gives one result however often run.
 
     What it keeps in the part's stores only saves time: the part may have lost that by the next.
+    Only where parts are visited in turn may it also change an array of its caller's.
     """
 
     whole: Batch | None = None  # the rows, if they are one array that a fit can keep its state for
     is_local = True  # whether parts are visited in this process
+    is_in_turn = False  # whether `fold` visits each once, and one at a time
     held_bytes = 0  # of `whole`, if it was read for this fit
 
     def __init__(self, extent: Extent, budget: Budget, workers: Workers) -> None:

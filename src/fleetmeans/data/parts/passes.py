@@ -50,7 +50,7 @@ class Passes:
     def __init__(self, parts: Parts, opener: Opener) -> None:
         self._parts, self._opener = parts, opener
         self._stamp: str | None = None
-        self._sends_labelled = False
+        self._sends_labelled = parts.is_in_turn  # Then it is free, and no pass is begun twice.
         self.labelled: Any = None
 
     def resume(self, labelled: Any) -> None:
