@@ -24,6 +24,16 @@ def timed(name, chosen):
     return {f"{name}: {cell}": json.loads(line) for cell, line in zip(chosen, lines, strict=True)}
 
 
+def median_times(wanted, n_rounds):
+    """Contenders take turns, so that a slow minute on a shared machine does not fall on one."""
+    rounds = [
+        {key: time for name, own in wanted.items() for key, time in timed(name, own).items()}
+        for _ in range(n_rounds)
+    ]
+    found = {key: [times[key] for times in rounds] for key in rounds[0]}
+    return {key: None if None in each else statistics.median(each) for key, each in found.items()}
+
+
 def summary(results):
     slow = [ratio for ratio, *_, seconds in results if seconds > 1]
     lines = [
@@ -52,17 +62,20 @@ def main():
     parser.add_argument("words", nargs="*", help="run only the cells that name one of these")
     parser.add_argument("--cells", type=int, default=80)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--keep-peers", action="store_true", help="reuse their times, for tuning")
     parser.add_argument("--write", action="store_true", help="put the result in the docs")
     arguments = parser.parse_args()
     chosen = cells(arguments.cells, arguments.seed)
     chosen = [cell for cell in chosen if any(word in str(cell) for word in arguments.words or [""])]
     times = json.loads(_KEPT.read_text()) if arguments.keep_peers and _KEPT.exists() else {}
-    for name in dict.fromkeys(name for cell in chosen for name in contenders_for(cell)):
-        own = [cell for cell in chosen if name in contenders_for(cell)]
-        if own := [cell for cell in own if name == US or f"{name}: {cell}" not in times]:
-            times |= timed(name, own)
-            _KEPT.write_text(json.dumps(times))
+    wanted = {}
+    for cell in chosen:
+        for name in contenders_for(cell):
+            if name == US or f"{name}: {cell}" not in times:
+                wanted.setdefault(name, []).append(cell)
+    times |= median_times(wanted, arguments.rounds)
+    _KEPT.write_text(json.dumps(times))
     results = []
     for cell in chosen:
         ours, *others = ((times[f"{name}: {cell}"], name) for name in contenders_for(cell))
